@@ -1,0 +1,1 @@
+"""Turn a call into a plan, hand it to a runner, and wrap what comes back."""

@@ -1,0 +1,1 @@
+"""The built-in counts as a kind of job."""

@@ -1,0 +1,1 @@
+"""What every kind of job shares: the plan, the map task, the reduce task and the commit."""

@@ -1,0 +1,33 @@
+"""The errors that howdah expects. The command prints their message and no traceback."""
+
+
+class HowdahError(Exception):
+    """Something the user can mend. The message says what, where and how."""
+
+    exit_status = 1
+
+
+class UsageError(HowdahError, ValueError):
+    """An option or argument is wrong; no work has started."""
+
+    exit_status = 2
+
+
+class InputError(HowdahError):
+    """An input is missing, unreadable or malformed."""
+
+
+class OutputError(HowdahError):
+    """Output or spill files cannot be written where they were asked for."""
+
+
+class JobError(HowdahError):
+    """The user's own code or command failed."""
+
+
+class MissingExtraError(HowdahError):
+    """A feature needs a library that is installed only on request."""
+
+    @classmethod
+    def naming(cls, extra: str, feature: str) -> "MissingExtraError":
+        return cls(f"{feature} needs howdah's '{extra}' extra. In howdah's checkout, run: pip install '.[{extra}]'")

@@ -1,0 +1,1 @@
+"""Users' Python mappers and reducers as a kind of job."""

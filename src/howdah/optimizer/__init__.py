@@ -1,0 +1,1 @@
+"""Run a Python job that only counts tokens on the counting kernels."""

@@ -1,0 +1,1 @@
+"""Schedule tasks and carry runs between them."""

@@ -1,0 +1,1 @@
+"""Partition, sort, spill and merge records by their key bytes."""

@@ -1,0 +1,1 @@
+"""External commands as a kind of job: Hadoop Streaming."""
