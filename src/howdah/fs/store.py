@@ -1,0 +1,192 @@
+"""The one interface behind which local disk, the sandbox, HDFS and object stores look alike.
+
+Paths are absolute, normalised POSIX strings. Every failure is one of the usual
+OSError subclasses, with `strerror` and `filename` set.
+"""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import BinaryIO, NamedTuple
+
+# What Hadoop reports for a file system that has no blocks of its own.
+NOMINAL_BLOCK_SIZE = 32 << 20
+
+
+class Status(NamedTuple):
+    """What a store knows of one path. Times are seconds since the epoch."""
+
+    path: str
+    is_directory: bool
+    size: int
+    modified: float
+    owner: str = ""
+    group: str = ""
+    mode: int = 0o644
+    replication: int = 1
+    block_size: int = NOMINAL_BLOCK_SIZE
+    is_link: bool = False
+    is_stream: bool = False  # a FIFO or a device: it has no size and cannot seek
+    accessed: float = 0.0
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+class Usage(NamedTuple):
+    """The totals of a tree. A quota is None when there is none."""
+
+    directories: int
+    files: int
+    size: int
+    size_with_replicas: int
+    name_quota: int | None = None
+    space_quota: int | None = None
+
+
+class Store(ABC):
+    """A file system. One instance may be used from several threads, but not across a fork."""
+
+    #: Whether `rename` moves a whole tree in one step that nobody can see half done.
+    atomic_rename = True
+    #: How many files are worth copying at once; above one where each call waits for a network.
+    concurrency = 1
+
+    @abstractmethod
+    def status(self, path: str) -> Status:
+        """Describe `path`, following links."""
+
+    @abstractmethod
+    def list(self, path: str) -> list[Status]:
+        """Describe the entries of the directory `path`, in name order. A broken link is an empty file."""
+
+    @abstractmethod
+    def open(self, path: str, start: int = 0) -> io.RawIOBase:
+        """Read the file from byte `start`, unbuffered: a read may be short, and only an empty one means the end."""
+
+    @abstractmethod
+    def create(self, path: str, overwrite: bool = False, durable: bool = False) -> AbstractContextManager[BinaryIO]:
+        """Write a file in an existing directory. It appears under its name only whole, on a clean exit.
+
+        With `durable`, the bytes reach the disk first.
+        """
+
+    @abstractmethod
+    def make_directories(self, path: str) -> None:
+        """Create `path` and its missing parents. A directory that exists is left as it is."""
+
+    @abstractmethod
+    def rename(self, source: str, target: str) -> None:
+        """Move a file or a tree to exactly `target`, which must not exist, in an existing directory."""
+
+    @abstractmethod
+    def delete(self, path: str, recursive: bool = False) -> None:
+        """Remove a file or an empty directory, or with `recursive` a tree. Links are never followed."""
+
+    def append(self, path: str) -> AbstractContextManager[BinaryIO]:
+        """Write at the end of an existing file."""
+        raise unsupported("append to a file", path)
+
+    def truncate(self, path: str, size: int) -> None:
+        raise unsupported("truncate a file", path)
+
+    def set_mode(self, path: str, mode: int) -> None:
+        raise unsupported("set permissions", path)
+
+    def set_owner(self, path: str, owner: str | None, group: str | None) -> None:
+        raise unsupported("set owners", path)
+
+    def set_times(self, path: str, modified: float, accessed: float) -> None:
+        raise unsupported("set times", path)
+
+    def set_replication(self, path: str, replication: int) -> None:
+        """Ask for that many copies of a file. As in Hadoop, a store that keeps no replicas ignores the wish."""
+        self.status(path)
+
+    def capacity(self, path: str) -> tuple[int, int]:
+        """The total and the free bytes of the file system that holds `path`."""
+        raise unsupported("report its capacity", path)
+
+    def usage(self, status: Status) -> Usage:
+        """Add up a file or a tree. Links to directories inside it are not entered."""
+        directories = files = size = size_with_replicas = 0
+        pending = [status]
+        while pending:
+            entry = pending.pop()
+            if entry.is_directory:
+                directories += 1
+                if entry is status or not entry.is_link:
+                    pending += self.list(entry.path)
+            else:
+                files += 1
+                size += entry.size
+                size_with_replicas += entry.size * entry.replication
+        return Usage(directories, files, size, size_with_replicas)
+
+    def find(self, path: str) -> Status | None:
+        """Like `status`, but None where nothing exists."""
+        try:
+            return self.status(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def home(self) -> str:
+        """The user's own directory, which holds the trash."""
+        return f"/user/{user_name()}"
+
+    def working_directory(self) -> str:
+        """Where relative paths start."""
+        return self.home()
+
+    def local_path(self, path: str) -> str | None:
+        """The file on this machine that `path` stands for, if there is one."""
+        return None
+
+
+def os_error(number: int, path: str, reason: str | None = None) -> OSError:
+    """The OSError subclass for an errno, as a system call on `path` would raise it."""
+    return OSError(number, reason or os.strerror(number), path)
+
+
+def unsupported(action: str, path: str) -> OSError:
+    return os_error(errno.ENOTSUP, path, f"This file system cannot {action}")
+
+
+def child_path(directory: str, name: str) -> str:
+    return f"{directory}/{name}" if directory != "/" else f"/{name}"
+
+
+def parent_path(path: str) -> str:
+    return path.rpartition("/")[0] or "/"
+
+
+def is_within(path: str, directory: str) -> bool:
+    """Whether `path` is `directory` or lies below it."""
+    return path == directory or path.startswith(child_path(directory, ""))
+
+
+def unfinished_path(path: str) -> str:
+    """A fresh name beside `path` for its bytes to gather under. Jobs skip it, as it starts with a dot."""
+    return child_path(parent_path(path), f".{os.urandom(8).hex()}._COPYING_")
+
+
+def in_name_order(entries: Sequence[Status]) -> list[Status]:
+    return sorted(entries, key=lambda entry: entry.path)
+
+
+def user_name() -> str:
+    """Who the user is to Hadoop: HADOOP_USER_NAME, or else the login name."""
+    if name := os.environ.get("HADOOP_USER_NAME"):
+        return name
+    import pwd
+
+    try:
+        return pwd.getpwuid(os.geteuid()).pw_name
+    except KeyError:  # containers often run as a number that has no name
+        return str(os.geteuid())
