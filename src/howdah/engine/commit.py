@@ -15,7 +15,7 @@ from howdah.engine.claims import Claim
 from howdah.errors import OutputError
 from howdah.formats.listing import STAGING_SUFFIX, InputFile, real_name
 from howdah.fs.location import Location
-from howdah.fs.store import Status, is_within
+from howdah.fs.store import Status, is_within, user_name
 
 
 @contextmanager
@@ -137,9 +137,10 @@ def _must_stay(output: Location) -> bool:
         return False
     path = output.local_path
     if path is None:
-        # On HDFS, an empty directory was made for its quota, policy or encryption zone; and a parent of another
-        # owner is seldom writable.
-        return not publish.names_in(output) or output.store.status(output.parent.path).owner != status.owner
+        # On HDFS, an empty directory may have been made for its quota, storage policy or encryption zone.
+        above, user = output.store.status(output.parent.path), user_name()
+        may_rename = above.owner == user or (status.owner == user and above.mode & 0o002)
+        return not (may_rename and publish.names_in(output))
     parent = os.path.dirname(path)
     return (
         status.is_link

@@ -127,7 +127,7 @@ class _GzipReader(_Reader):
         return size
 
 
-class _Watched:
+class _Watched(io.RawIOBase):
     """Notices a file of no bytes, which isal takes for an archive of nothing. It is a failed download."""
 
     def __init__(self, raw: Source) -> None:

@@ -7,21 +7,25 @@ paths, and below each the order of names.
 import errno
 import os
 import re
+import stat
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from howdah.errors import InputError, UsageError
 from howdah.fs.globs import compile_name_pattern, expand, has_wildcards, split_comma_list
 from howdah.fs.location import Location, locate
-from howdah.fs.store import Status, is_within
+from howdah.fs.store import Status, child_path, is_within
 
 #: Ends the name of the hidden directory in which a job's output gathers.
 STAGING_SUFFIX = ".howdah-staging"
 #: What Hadoop, Spark, Hive and Parquet writers put beside their part files.
 JOB_MARKERS = frozenset({"_SUCCESS", "_temporary", "_logs", "_metadata", "_common_metadata", "_spark_metadata"})
-_OTHER_MARKERS = re.compile(r"_delta_log|_partition\.lst|_(started|committed)_(vacuum)?\d+|.*(\._COPYING_|_\$folder\$)")
+_OTHER_MARKERS = r"_delta_log|_partition\.lst|_(started|committed)_(vacuum)?\d+|.*\._COPYING_|.*_\$folder\$"
 # These report a size that is not theirs, or mean another file in each process.
 _PSEUDO_FILES = ("/dev/stdin", "/dev/fd/", "/proc/", "/sys/")
+
+# In a directory: name, size, is it a directory, is it a link, is it known to be readable.
+_Entry = tuple[str, int, bool, bool, bool]
 
 
 class InputFile(NamedTuple):
@@ -66,11 +70,11 @@ class _Filter:
         self._exclude = [self._compile(pattern) for pattern in exclude]
         self.has_rejected = False
 
-    def accepts(self, status: Status) -> bool:
+    def accepts(self, location: Location, is_directory: bool) -> bool:
         if not self._include and not self._exclude:
             return True
-        included = status.is_directory or not self._include or self._matches(self._include, status.path)
-        accepted = included and not self._matches(self._exclude, status.path)
+        included = is_directory or not self._include or self._matches(self._include, location.path)
+        accepted = included and not self._matches(self._exclude, location.path)
         self.has_rejected |= not accepted
         return accepted
 
@@ -112,9 +116,9 @@ class _Lister:
                 if status.is_directory:
                     yield from self._walk(location)
                 elif status.is_stream or (location.is_local and location.path.startswith(_PSEUDO_FILES)):
-                    yield _checked(location, status)._replace(size=None)
-                elif self.filter.accepts(status):
-                    yield _checked(location, status)
+                    yield _checked(location, None)
+                elif self.filter.accepts(location, False):
+                    yield _checked(location, status.size)
 
     def _exists(self, text: str) -> bool:
         try:
@@ -147,55 +151,63 @@ class _Lister:
             only = ", other than hidden files and the job's own output" if matches else ""
             raise InputError(f"no input matches {item}{only}")
         return [
-            (location, status) for location, status in wanted if not status.is_directory or self.filter.accepts(status)
+            (location, status)
+            for location, status in wanted
+            if not status.is_directory or self.filter.accepts(location, True)
         ]
 
-    def _walk(self, root: Location) -> Iterator[InputFile]:
+    def _walk(self, root: Location) -> list[InputFile]:
         """Each directory is read once, under its own name if it has one here, so links neither loop nor repeat."""
-        seen: set[str] = set()
+        files: list[InputFile] = []
+        real_root = real_name(root)
+        seen = {self._real_output} - {real_root}
         linked = [root]
         for start in linked:
-            pending: list[tuple[Location, Status | None]] = [(start, None)]
-            while pending:
-                location, status = pending.pop()
-                if status and not status.is_directory:
-                    if status.name != (self._output and self._output.name) or not self._is_in_output(location):
-                        yield _checked(location, status)
-                elif status and status.is_link:
-                    linked.append(location)
-                elif (real := real_name(location)) not in seen and (location is root or real != self._real_output):
-                    if start is not root and is_within(real_name(root), real):
-                        continue  # A link back up the tree would bring in the input's neighbours.
-                    seen.add(real)
-                    pending += reversed(self._children(location))
+            real = real_name(start)
+            # A link back up the tree would bring in the input's neighbours.
+            if real in seen or (start is not root and is_within(real_root, real)):
+                continue
+            seen.add(real)
+            unfinished = [(start, real, self._entries(start))]
+            while unfinished:
+                directory, real, entries = unfinished[-1]
+                for name, size, is_directory, is_link, is_readable in entries:
+                    location, real_child = directory / name, child_path(real, name)
+                    if real_child in seen or not self.filter.accepts(location, is_directory):
+                        continue
+                    if not is_directory:
+                        files.append(InputFile(location, size) if is_readable else _checked(location, size))
+                    elif not self._may_enter(location):
+                        continue
+                    elif is_link:
+                        linked.append(location)
+                    else:
+                        seen.add(real_child)
+                        unfinished.append((location, real_child, self._entries(location)))
+                        break
+                else:
+                    unfinished.pop()
+        return files
 
-    def _children(self, directory: Location) -> list[tuple[Location, Status]]:
+    def _entries(self, directory: Location) -> Iterator[_Entry]:
         try:
-            entries = directory.store.list(directory.path)
+            entries = _local_entries(directory.path) if directory.is_local else _stored_entries(directory)
         except OSError as error:
             raise InputError(f"cannot read {directory}: {error.strerror or error}") from error
-        children = []
-        for status in entries:
-            # A FIFO that nobody named has no writer, and reading it would wait for ever.
-            if self._is_hidden(status.name) or status.is_stream or not self.filter.accepts(status):
-                continue
-            location = directory / status.name
-            if status.is_directory and self._subdirectories != "read":
-                if self._subdirectories == "skip" or self._is_in_output(location):
-                    continue
-                raise InputError(
-                    f"the input {directory} holds the directory {status.name}. "
-                    "Pass -D mapreduce.input.fileinputformat.input.dir.recursive=true to read it too"
-                )
-            children.append((location, status))
-        return children
+        return iter([entry for entry in entries if not self._is_hidden(entry[0])])
+
+    def _may_enter(self, subdirectory: Location) -> bool:
+        if self._subdirectories == "refuse":
+            raise InputError(
+                f"the input {subdirectory.parent} holds the directory {subdirectory.name}. "
+                "Pass -D mapreduce.input.fileinputformat.input.dir.recursive=true to read it too"
+            )
+        return self._subdirectories == "read"
 
     def _is_hidden(self, name: str) -> bool:
-        if name.startswith("."):
-            return True
-        if name.startswith("_") and (self._hadoop_rules or name in JOB_MARKERS):
-            return True
-        return (name[0] == "_" or name[-1] in "_$") and _OTHER_MARKERS.fullmatch(name) is not None
+        if name[0] == "_":
+            return self._hadoop_rules or name in JOB_MARKERS or re.fullmatch(_OTHER_MARKERS, name) is not None
+        return name[0] == "." or name.endswith(("._COPYING_", "_$folder$"))
 
     def _is_in_output(self, location: Location) -> bool:
         return self._real_output is not None and is_within(real_name(location), self._real_output)
@@ -206,9 +218,40 @@ def real_name(location: Location) -> str:
     return location.uri if location.local_path is None else os.path.realpath(location.local_path)
 
 
-def _checked(location: Location, status: Status) -> InputFile:
+def _stored_entries(directory: Location) -> list[_Entry]:
+    """The files and directories in `directory`. A FIFO that nobody named has no writer, and would block for ever."""
+    return [
+        (status.name, status.size, status.is_directory, status.is_link, False)
+        for status in directory.store.list(directory.path)
+        if not status.is_stream
+    ]
+
+
+def _local_entries(directory: str) -> list[_Entry]:
+    """`_stored_entries` at a third of the cost, which shows in a tree of many small files."""
+    entries: list[_Entry] = []
+    user = os.geteuid()
+    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(descriptor) as found:
+            for entry in found:
+                try:
+                    if entry.is_dir():
+                        entries.append((entry.name, 0, True, entry.is_symlink(), False))
+                    elif stat.S_ISREG((status := entry.stat()).st_mode):
+                        is_readable = status.st_uid == user and bool(status.st_mode & stat.S_IRUSR)
+                        entries.append((entry.name, status.st_size, False, False, is_readable))
+                except OSError:  # `_checked` will say why, unless the entry is left out anyway.
+                    entries.append((entry.name, 0, False, False, False))
+    finally:
+        os.close(descriptor)
+    return sorted(entries)
+
+
+def _checked(location: Location, size: int | None) -> InputFile:
     path = location.local_path
     if path is not None and not os.access(path, os.R_OK):
-        cause = "permission denied" if os.path.exists(path) else "it is a link that leads nowhere"
+        is_dangling = os.path.islink(path) and not os.path.exists(path)
+        cause = "it is a link that leads nowhere" if is_dangling else "permission denied"
         raise InputError(f"cannot read {location}: {cause}. Mend it, or leave it out with --exclude")
-    return InputFile(location, status.size)
+    return InputFile(location, size)
