@@ -40,7 +40,9 @@ class LocalStore(Store):
             file.seek(start)
         return file
 
-    def create(self, path: str, overwrite: bool = False, durable: bool = False) -> AbstractContextManager[BinaryIO]:
+    def create(
+        self, path: str, overwrite: bool = False, durable: bool = False, mode: int | None = None
+    ) -> AbstractContextManager[BinaryIO]:
         if os.path.lexists(path):
             if not overwrite:
                 raise os_error(errno.EEXIST, path)
@@ -50,14 +52,19 @@ class LocalStore(Store):
             if existing and existing.is_stream:
                 # Renaming a file over /dev/null or a FIFO would destroy it.
                 return open(path, "wb")
+            if existing and mode is None:
+                mode = existing.mode  # a private file stays private
             path = os.path.realpath(path)
-        return self._create_whole(path, overwrite, durable)
+        return self._create_whole(path, overwrite, durable, mode)
 
     @contextmanager
-    def _create_whole(self, path: str, overwrite: bool, durable: bool) -> Iterator[BinaryIO]:
+    def _create_whole(self, path: str, overwrite: bool, durable: bool, mode: int | None) -> Iterator[BinaryIO]:
         unfinished = unfinished_path(path)
         try:
-            with open(unfinished, "xb") as file:
+            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+            with open(os.open(unfinished, flags, 0o666 if mode is None else 0o600), "wb") as file:
+                if mode is not None:
+                    os.fchmod(file.fileno(), mode)
                 yield file
                 if durable:
                     file.flush()
@@ -94,9 +101,6 @@ class LocalStore(Store):
             shutil.rmtree(path)
         else:
             os.rmdir(path)
-
-    def truncate(self, path: str, size: int) -> None:
-        os.truncate(path, size)
 
     def set_mode(self, path: str, mode: int) -> None:
         os.chmod(path, mode)

@@ -21,7 +21,7 @@ SANDBOX_SCHEME = "sandbox"
 _URI = r"(?s)(?:([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)|(?i:(file|hdfs)):(?=/))(.*)"
 
 _StoreSettings = tuple[tuple[str, str], ...]
-_open_stores: dict[tuple[int, str, _StoreSettings], Store] = {}
+_open_stores: dict[tuple[int, str | None, str, _StoreSettings], Store] = {}
 
 
 class Location:
@@ -46,7 +46,7 @@ class Location:
     @property
     def store(self) -> Store:
         # Clients own threads and sockets, which a forked child cannot use; hence the process id.
-        key = (os.getpid(), self._address, self._settings)
+        key = (os.getpid(), os.environ.get("HADOOP_USER_NAME"), self._address, self._settings)
         if key not in _open_stores:
             _open_stores.setdefault(key, _open_store(self._address, dict(self._settings)))
         return _open_stores[key]
@@ -201,6 +201,10 @@ def _open_store(address: str, settings: Mapping[str, str]) -> Store:
         from howdah.fs.hdfs import HdfsStore
 
         return HdfsStore(address, settings)
+    if scheme in ("s3", "s3a", "s3n"):
+        from howdah.fs.s3 import S3Store
+
+        return S3Store(authority, settings)
     from howdah.fs.objects import ObjectStore
 
-    return ObjectStore(scheme, authority, settings)
+    return ObjectStore.at_address(address)

@@ -57,6 +57,8 @@ class Store(ABC):
     atomic_rename = True
     #: How many files are worth copying at once; above one where each call waits for a network.
     concurrency = 1
+    #: Whether files have an owner, a mode and times that can be set.
+    has_attributes = True
 
     @abstractmethod
     def status(self, path: str) -> Status:
@@ -71,10 +73,12 @@ class Store(ABC):
         """Read the file from byte `start`, unbuffered: a read may be short, and only an empty one means the end."""
 
     @abstractmethod
-    def create(self, path: str, overwrite: bool = False, durable: bool = False) -> AbstractContextManager[BinaryIO]:
+    def create(
+        self, path: str, overwrite: bool = False, durable: bool = False, mode: int | None = None
+    ) -> AbstractContextManager[BinaryIO]:
         """Write a file in an existing directory. It appears under its name only whole, on a clean exit.
 
-        With `durable`, the bytes reach the disk first.
+        With `durable`, the bytes reach the disk first. A `mode` holds from the first byte, where there are modes.
         """
 
     @abstractmethod
@@ -93,9 +97,6 @@ class Store(ABC):
         """Write at the end of an existing file."""
         raise unsupported("append to a file", path)
 
-    def truncate(self, path: str, size: int) -> None:
-        raise unsupported("truncate a file", path)
-
     def set_mode(self, path: str, mode: int) -> None:
         raise unsupported("set permissions", path)
 
@@ -108,6 +109,10 @@ class Store(ABC):
     def set_replication(self, path: str, replication: int) -> None:
         """Ask for that many copies of a file. As in Hadoop, a store that keeps no replicas ignores the wish."""
         self.status(path)
+
+    def move_to_own_trash(self, path: str) -> str | None:
+        """Where the server itself keeps a trash, move `path` there and return its new path."""
+        return None
 
     def capacity(self, path: str) -> tuple[int, int]:
         """The total and the free bytes of the file system that holds `path`."""

@@ -1,0 +1,197 @@
+"""HDFS as a store, through hdfs-native, with no JVM."""
+
+from __future__ import annotations
+
+import errno
+import io
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import BinaryIO
+
+from hdfs_native import Client, FileStatus, TrashNotEnabledError, WriteOptions
+
+from howdah.errors import UsageError
+from howdah.fs import namenode
+from howdah.fs.hadoop_conf import site_settings
+from howdah.fs.remote import ChunkReader, binary_writer
+from howdah.fs.store import Status, Store, Usage, in_name_order, os_error, unfinished_path, user_name
+
+_NO_QUOTA = 1 << 63  # HDFS sends -1, which arrives unsigned
+_SIZE_SUFFIXES = "kmgt"
+
+
+class HdfsStore(Store):
+    concurrency = 16
+
+    def __init__(self, address: str, settings: Mapping[str, str]) -> None:
+        self._address = address
+        self._settings = site_settings() | dict(settings)
+        self._connecting = threading.Lock()
+        self._connected: Client | None = None
+
+    @property
+    def _client(self) -> Client:
+        with self._connecting:
+            self._connected = self._connected or namenode.connect(self._address, self._settings)
+            return self._connected
+
+    def _translating(self, path: str) -> AbstractContextManager[None]:
+        return namenode.translating(self._address, path)
+
+    def status(self, path: str) -> Status:
+        with self._translating(path):
+            return _status(self._client.get_file_info(path))
+
+    def list(self, path: str) -> list[Status]:
+        with self._translating(path):
+            entries = [_status(entry) for entry in self._client.list_status(path)]
+        if entries and entries[0].path == path:  # HDFS lists a file as itself
+            raise os_error(errno.ENOTDIR, path)
+        return in_name_order(entries)
+
+    def open(self, path: str, start: int = 0) -> io.RawIOBase:
+        # One stream to the end of the file lets the DataNode send ahead. A block is asked for only when reached.
+        with self._translating(path):
+            reader = self._client.read(path)
+            remaining = max(len(reader) - start, 0)
+            packets = [reader.read_range_stream(start, remaining)] if remaining else []
+
+        def next_packet() -> bytes:
+            nonlocal remaining
+            if not remaining:
+                return b""
+            try:
+                packet: bytes = next(packets[0], b"")
+            except (OSError, RuntimeError):
+                with self._translating(path):  # entered only now, as this runs for every 64 KB
+                    raise
+            if not packet:
+                raise os_error(errno.EIO, path, f"HDFS ended the file {remaining:,} bytes early")
+            remaining -= len(packet)
+            return packet
+
+        return ChunkReader(next_packet, release=packets.clear)
+
+    @contextmanager
+    def create(
+        self, path: str, overwrite: bool = False, durable: bool = False, mode: int | None = None
+    ) -> Iterator[BinaryIO]:
+        if ":" in path:  # HDFS would refuse it too, but only at the rename, after all the bytes
+            raise os_error(errno.EINVAL, path, "A name on HDFS cannot hold a colon")
+        if (existing := self.find(path)) and (existing.is_directory or not overwrite):
+            raise os_error(errno.EISDIR if overwrite else errno.EEXIST, path)
+        options = WriteOptions(
+            block_size=self._number("dfs.blocksize") or self._number("dfs.block.size"),
+            replication=self._number("dfs.replication"),
+            permission=0o666 & ~self._umask() if mode is None else mode,
+            create_parent=False,
+        )
+        unfinished = unfinished_path(path)
+        try:
+            with self._translating(path):
+                writer = self._client.create(unfinished, options)
+            yield binary_writer(writer.write, lambda: self._translating(path))
+            with self._translating(path):
+                if durable:
+                    writer.hsync()
+                writer.close()
+                self._client.rename(unfinished, path, overwrite)
+        except BaseException:
+            with suppress(OSError), self._translating(path):
+                self._client.delete(unfinished)
+            raise
+
+    @contextmanager
+    def append(self, path: str) -> Iterator[BinaryIO]:
+        with self._translating(path):
+            writer = self._client.append(path)
+        try:
+            yield binary_writer(writer.write, lambda: self._translating(path))
+        finally:  # an unclosed file stays leased, and refuses other writers
+            with self._translating(path):
+                writer.close()
+
+    def make_directories(self, path: str) -> None:
+        with self._translating(path):
+            self._client.mkdirs(path, 0o777 & ~self._umask(), create_parent=True)
+
+    def rename(self, source: str, target: str) -> None:
+        try:
+            with self._translating(source):
+                self._client.rename(source, target, overwrite=False)
+        except OSError as error:
+            # Between a file and a directory, HDFS complains of the kinds instead.
+            if error.errno in (errno.EEXIST, errno.EIO) and self.find(target):
+                raise os_error(errno.EEXIST, target) from error
+            raise
+
+    def delete(self, path: str, recursive: bool = False) -> None:
+        with self._translating(path):
+            deleted = self._client.delete(path, recursive)
+        if not deleted:
+            raise os_error(errno.EPERM if path == "/" else errno.ENOENT, path)
+
+    def move_to_own_trash(self, path: str) -> str | None:
+        with self._translating(path), suppress(TrashNotEnabledError):
+            moved: str | None = self._client.trash(path)
+            return moved
+        return None
+
+    def set_mode(self, path: str, mode: int) -> None:
+        with self._translating(path):
+            self._client.set_permission(path, mode)
+
+    def set_owner(self, path: str, owner: str | None, group: str | None) -> None:
+        with self._translating(path):
+            self._client.set_owner(path, owner, group)
+
+    def set_times(self, path: str, modified: float, accessed: float) -> None:
+        with self._translating(path):
+            self._client.set_times(path, max(round(modified * 1000), 0), max(round(accessed * 1000), 0))
+
+    def set_replication(self, path: str, replication: int) -> None:
+        with self._translating(path):
+            if not self._client.set_replication(path, replication):
+                raise os_error(errno.EINVAL, path, "Is not a replicated file")
+
+    def usage(self, status: Status) -> Usage:
+        with self._translating(status.path):
+            summary = self._client.get_content_summary(status.path)
+        quotas = (quota if quota < _NO_QUOTA else None for quota in (summary.quota, summary.space_quota))
+        return Usage(summary.directory_count, summary.file_count, summary.length, summary.space_consumed, *quotas)
+
+    def home(self) -> str:
+        return f"{self._settings.get('dfs.user.home.dir.prefix', '/user').rstrip('/')}/{user_name()}"
+
+    def _number(self, key: str) -> int | None:
+        """A setting such as `2` or `128m`. Without one, the server's default holds."""
+        if key not in self._settings:
+            return None
+        match = re.fullmatch(rf"([1-9][0-9]{{0,11}})([{_SIZE_SUFFIXES}]?)", self._settings[key].strip().lower())
+        number = int(match[1]) << 10 * (_SIZE_SUFFIXES.index(match[2]) + 1 if match[2] else 0) if match else 0
+        if not 0 < number < (1 << 15 if key == "dfs.replication" else 1 << 50):
+            raise UsageError(f"{key} cannot be {self._settings[key]!r}. Give a number such as 3 or 128m.")
+        return number
+
+    def _umask(self) -> int:
+        umask = self._settings.get("fs.permissions.umask-mode", "022")
+        if not re.fullmatch(r"[0-7]{1,4}", umask):
+            raise UsageError(f"fs.permissions.umask-mode must be octal, such as 022, not {umask!r}.")
+        return int(umask, 8)
+
+
+def _status(entry: FileStatus) -> Status:
+    return Status(
+        entry.path,
+        entry.isdir,
+        entry.length,
+        entry.modification_time / 1000,
+        entry.owner,
+        entry.group,
+        entry.permission & 0o1777,
+        entry.replication or 0,
+        entry.blocksize or 0,
+        accessed=entry.access_time / 1000,
+    )

@@ -1,0 +1,140 @@
+"""Reach a NameNode within seconds, and turn what hdfs-native raises into OSErrors with the server's own reason."""
+
+from __future__ import annotations
+
+import errno
+import os
+import queue
+import re
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from hdfs_native import Client
+
+from howdah.errors import UsageError
+from howdah.fs.store import os_error
+
+_DEFAULT_PORT = 8020
+_CONNECT_TIMEOUT_KEY = "ipc.client.connect.timeout"
+_CONNECT_TIMEOUT_MS = 8000
+# How long one NameNode of a name service may keep silent before the next is asked as well.
+_HEAD_START_SECONDS = 1.5
+
+# Java's exceptions that say no more than their errno does.
+_PLAIN_ERRNOS = {
+    "FileAlreadyExistsException": errno.EEXIST,
+    "FileNotFoundException": errno.ENOENT,
+    "ParentNotDirectoryException": errno.ENOTDIR,
+    "PathIsNotEmptyDirectoryException": errno.ENOTEMPTY,
+}
+_EXPLAINED_ERRNOS = {
+    "AccessControlException": errno.EACCES,
+    "DSQuotaExceededException": errno.EDQUOT,
+    "InvalidPathException": errno.EINVAL,
+    "NSQuotaExceededException": errno.EDQUOT,
+    "SafeModeException": errno.EROFS,
+}
+
+
+def connect(address: str, settings: Mapping[str, str]) -> Client:
+    """A client that the NameNode has answered.
+
+    Left alone, hdfs-native retries a dead NameNode for minutes and waits for a silent one for ever,
+    deaf to Ctrl-C. So the first call runs on a thread that can be abandoned.
+    """
+    timeout = settings.get(_CONNECT_TIMEOUT_KEY, str(_CONNECT_TIMEOUT_MS))
+    if not re.fullmatch(r"[0-9]{1,9}", timeout):
+        raise UsageError(f"{_CONNECT_TIMEOUT_KEY} must be a number of milliseconds, not {timeout!r}.")
+    deadline = time.monotonic() + int(timeout) / 1000
+    url, untried = _ways_to_connect(address, settings)
+    answers: queue.SimpleQueue[Client | BaseException] = queue.SimpleQueue()
+    while (remaining := deadline - time.monotonic()) > 0:
+        if untried:
+            threading.Thread(target=_greet, args=(url, untried.pop(0), answers), daemon=True).start()
+        try:
+            answer = answers.get(timeout=min(remaining, _HEAD_START_SECONDS))
+        except queue.Empty:
+            continue
+        if not isinstance(answer, BaseException):
+            return answer
+        raise _unreachable(url, "/", _exception_and_reason(answer)[1]) from answer
+    raise _unreachable(url, "/", f"no answer from an active one in {int(timeout) / 1000:g} s")
+
+
+def _ways_to_connect(address: str, settings: Mapping[str, str]) -> tuple[str, list[dict[str, str]]]:
+    """The URL, and a configuration for each NameNode in which that one is asked first."""
+    scheme, _, authority = address.partition("://")
+    key = f"dfs.ha.namenodes.{authority}"
+    if key in settings:
+        names = [name.strip() for name in settings[key].split(",")]
+        return address, [{**settings, key: ",".join(names[at:] + names[:at])} for at in range(len(names))]
+    if scheme == "viewfs":
+        return address, [dict(settings)]
+    authority = settings.get(f"dfs.namenode.rpc-address.{authority}", authority)
+    port = "" if re.search(r":[^\]]*$", authority) else f":{_DEFAULT_PORT}"
+    # With no other NameNode to take over, there is no failover to wait out.
+    impatient = {"dfs.client.failover.max.attempts": "2", "dfs.client.failover.sleep.base.millis": "100"}
+    return f"{scheme}://{authority}{port}", [{**impatient, **settings}]
+
+
+def _greet(url: str, settings: dict[str, str], answers: queue.SimpleQueue[Client | BaseException]) -> None:
+    try:
+        client = Client(url, settings)
+        if url.startswith("hdfs:"):  # a view has no root of its own
+            client.get_file_info("/")
+        answers.put(client)
+    except BaseException as error:  # a panic in Rust is not an Exception
+        answers.put(error)
+
+
+@contextmanager
+def translating(address: str, path: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError, UnicodeEncodeError) as error:
+        if isinstance(error, OSError) and error.filename:
+            raise
+        raise _translated(error, address, path) from error
+
+
+def _translated(error: Exception, address: str, path: str) -> OSError:
+    exception, reason = _exception_and_reason(error)
+    if isinstance(error, UnicodeEncodeError):
+        return os_error(errno.EINVAL, path, "A name on HDFS must be UTF-8")
+    if isinstance(error, IsADirectoryError) or reason.startswith("Path is not a file"):
+        return os_error(errno.EISDIR, path)
+    if isinstance(error, FileNotFoundError):
+        return os_error(errno.ENOENT, path)
+    if isinstance(error, FileExistsError):
+        return os_error(errno.EBUSY, path, reason) if "lease" in reason else os_error(errno.EEXIST, path)
+    if exception in _PLAIN_ERRNOS:
+        return os_error(_PLAIN_ERRNOS[exception], path)
+    if exception == "StandbyException" or reason == os.strerror(errno.ECONNREFUSED):
+        return _unreachable(address, path, reason)
+    if "Name node is in safe mode" in reason:
+        return os_error(errno.EROFS, path, reason)
+    return os_error(_EXPLAINED_ERRNOS.get(exception, errno.EIO), path, reason)
+
+
+def _exception_and_reason(error: BaseException) -> tuple[str, str]:
+    """The simple name of Java's exception, if there was one, and the first line of the message."""
+    text, exception = str(error), ""
+    # hdfs-native gives most errors as Rust's debug form: RPCError("java.class", "message\n\tat stack...").
+    if match := re.match(r'\w+\((?:"[\w.$]*?(\w+)", )?"((?:[^"\\]|\\[^n])*)', text):
+        exception, text = match[1] or "", re.sub(r"\\(.)", r"\1", match[2])
+    if exception == "StandbyException":
+        return exception, "it is on standby"
+    if text.startswith("All DataNodes failed"):
+        return exception, "No DataNode that holds this part of the file can be reached"
+    return exception, re.sub(r" \(os error \d+\)$", "", text.partition("\n")[0])
+
+
+def _unreachable(url: str, path: str, reason: str) -> OSError:
+    return os_error(
+        errno.ECONNREFUSED,
+        path,
+        f"Cannot reach the NameNode at {url} ({reason}). "
+        "Check that it is running, and that the path, -fs or fs.defaultFS has its RPC address",
+    )

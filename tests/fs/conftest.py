@@ -1,0 +1,54 @@
+import io
+import os
+import sys
+from typing import NamedTuple
+
+import pytest
+
+from howdah.cli.main import main
+from howdah.fs.sandbox import SandboxStore
+
+
+class Outcome(NamedTuple):
+    status: int
+    data: bytes
+    err: str
+
+    @property
+    def out(self):
+        return os.fsdecode(self.data)
+
+
+@pytest.fixture(autouse=True)
+def _plain_machine(request, monkeypatch, tmp_path):
+    """Start in an empty directory, with the usual umask, and with no Hadoop but the test cluster."""
+    names = ["HOWDAH_FS", "HADOOP_USER_NAME"]
+    if not request.node.get_closest_marker("cluster"):
+        names += ["HADOOP_CONF_DIR", "HADOOP_HOME"]
+    for name in names:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+    umask = os.umask(0o022)
+    yield
+    os.umask(umask)
+
+
+@pytest.fixture
+def fs(capsysbinary, monkeypatch):
+    """Run `howdah fs` in this process."""
+
+    def run(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        capsysbinary.readouterr()
+        status = main(["fs", *map(str, arguments)])
+        out, err = capsysbinary.readouterr()
+        return Outcome(status, out, os.fsdecode(err))
+
+    return run
+
+
+@pytest.fixture
+def sandbox(tmp_path, monkeypatch):
+    """The folder of a sandbox that is the default file system."""
+    monkeypatch.setenv("HOWDAH_FS", SandboxStore.prepare(str(tmp_path / "hdfs")).address)
+    return tmp_path / "hdfs"
