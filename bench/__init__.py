@@ -1,0 +1,1 @@
+"""howdah beside its peers: `python -m bench --help`."""

@@ -1,0 +1,13 @@
+import howdah
+
+
+def mapper(offset, line):
+    for word in line.split():
+        yield word, 1
+
+
+def reducer(word, counts):
+    yield word, sum(counts)
+
+
+job = howdah.Job(mapper, reducer, combiner=reducer)
