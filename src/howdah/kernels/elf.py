@@ -1,0 +1,75 @@
+"""Link an x86-64 ELF object into one block of bytes that runs wherever it is put.
+
+Loading such a block takes a millisecond. Importing LLVM's linker takes longer than most counts do.
+"""
+
+import struct
+from typing import NamedTuple
+
+_SYMBOL_TABLE, _RELOCATIONS, _NO_CONTENT = 2, 4, 8
+_IS_LOADED = 2
+_RELATIVE_32_BITS = {2, 4}
+_UNDEFINED, _GLOBAL = 0, 1
+# LLVM turns some loops into calls of these.
+_ALLOWED_IMPORTS = {"bcmp", "memchr", "memcmp", "memcpy", "memmove", "memset", "strlen"}
+_JUMP_TO_FOLLOWING_ADDRESS = b"\xff\x25\0\0\0\0"
+
+
+class Image(NamedTuple):
+    code: bytes
+    exports: dict[str, int]  # where each kernel starts
+    imports: dict[str, int]  # where the loader writes the address of each C library function
+
+
+class _Section(NamedTuple):
+    name: int
+    kind: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+    target: int
+    alignment: int
+    entry_size: int
+
+
+def flatten(elf: bytes) -> Image:
+    (table_offset,), (section_count,) = struct.unpack_from("<Q", elf, 40), struct.unpack_from("<H", elf, 60)
+    sections = [_Section(*struct.unpack_from("<IIQQQQIIQQ", elf, table_offset + 64 * i)) for i in range(section_count)]
+
+    def content(section: _Section) -> bytes:
+        return bytes(section.size) if section.kind == _NO_CONTENT else elf[section.offset :][: section.size]
+
+    code, starts = bytearray(), {}
+    for number, section in enumerate(sections):
+        if section.flags & _IS_LOADED:
+            code += bytes(-len(code) % max(section.alignment, 1))
+            starts[number] = len(code)
+            code += content(section)
+
+    (symbols,) = (section for section in sections if section.kind == _SYMBOL_TABLE)
+    names = content(sections[symbols.link])
+    places, exports, imports = [], {}, {}
+    for name_offset, info, _, home, value, _ in struct.iter_unpack("<IBBHQQ", content(symbols)):
+        name = names[name_offset : names.index(0, name_offset)].decode()
+        if home == _UNDEFINED and name:
+            if name not in _ALLOWED_IMPORTS:
+                raise ValueError(f"a kernel calls {name}; only {sorted(_ALLOWED_IMPORTS)} are there at run time")
+            places.append(len(code))
+            code += _JUMP_TO_FOLLOWING_ADDRESS
+            imports[name] = len(code)
+            code += bytes(8)
+        else:
+            places.append(starts.get(home, 0) + value)
+            if info >> 4 == _GLOBAL:
+                exports[name] = places[-1]
+
+    for section in sections:
+        if section.kind == _RELOCATIONS and section.target in starts:
+            for offset, kind, symbol, addend in struct.iter_unpack("<QIIq", content(section)):
+                if kind not in _RELATIVE_32_BITS:
+                    raise ValueError(f"relocation type {kind} would tie the kernels to one address")
+                place = starts[section.target] + offset
+                struct.pack_into("<i", code, place, places[symbol] + addend - place)
+    return Image(bytes(code), exports, imports)

@@ -1,0 +1,260 @@
+"""Count tokens in the two hash tables of a `Table`. A kernel that runs out of room says how far it came.
+
+A short slot is four words: the token's bytes inverted and padded with zeros (two words), its count, and a spare that
+keeps the slot within a cache line. Tokens are UTF-8 and so hold no 0xFF, hence the padding tells the length and only
+an empty slot starts with zero. A long slot is 32 bits of hash above the offset, plus one, of a count in the arena.
+
+Tokens are taken in batches, and each step is done for a whole batch, so that its cache misses overlap.
+"""
+
+from howdah.kernels.layout import COUNT_OVERHEAD, END, GAP, LARGEST_BATCH, RECORD_HEADER, SHORT_SLOT, SHORT_TOKEN, Table
+from howdah.kernels.source.language import Bytes, Ints, Words, cold_helper, constant, helper, kernel, stack_space
+from howdah.kernels.source.primitives import (
+    address_of,
+    bytes_between,
+    leading_zeros,
+    lesser,
+    low_bits,
+    mix,
+    prefetch,
+    shift_right,
+)
+from howdah.kernels.source.records import common_prefix, copy_bytes, count_in, key_size
+from howdah.kernels.source.text import bytes_in_ranges, list_set_bits
+
+# A batch of raw text ends with the 64 bytes that fill it, and list_set_bits writes past its result.
+_BATCH = LARGEST_BATCH - 32
+_BATCH_ROOM = LARGEST_BATCH + 8
+_OFFSET_BITS = 0xFFFFFFFF
+_SEED_0, _SEED_1, _SEED_2, _SEED_3 = 0x243F6A8885A308D3, 0x13198A2E03707344, 0x452821E638D01377, 0x3F84D5B5B5470917
+
+_batch_words = stack_space(8 * _BATCH_ROOM)
+_batch_pairs = stack_space(16 * _BATCH_ROOM)
+# By token size. The last mask, for long tokens, is empty: see _add_short_tokens.
+_key_masks = constant("key_masks", b"".join((b"\xff" * size).ljust(16, b"\0") for size in [*range(SHORT_TOKEN + 1), 0]))
+
+
+@helper
+def _short_hash(low: int, high: int) -> int:
+    return mix(low ^ _SEED_0, high ^ _SEED_1)
+
+
+@helper
+def _long_hash(token: Bytes, size: int) -> int:
+    tail = Words(token + size + -16)
+    state = mix(Words(token)[0] ^ _SEED_0, Words(token)[1] ^ _SEED_1 ^ size)
+    for step in range(1, (size - 1) >> 4):
+        state = mix(Words(token)[2 * step] ^ _SEED_2, Words(token)[2 * step + 1] ^ state)
+    return mix(tail[0] ^ _SEED_3, tail[1] ^ state)
+
+
+@helper
+def _add_away_from_home(table: Table, home: Words, low: int, high: int, weight: int) -> None:
+    """Count a short token that is not in the slot where its search starts."""
+    if low == 0:
+        return
+    slots_end = table.short_slots + (SHORT_SLOT << table.short_bits)
+    slot = home
+    while slot[0]:
+        slot += 4
+        if address_of(slot) == slots_end:
+            slot = Words(table.short_slots)
+        if (slot[0] ^ low) | (slot[1] ^ high) == 0:
+            slot[2] += weight
+            if slot[2] > 2 * home[2]:
+                # The commoner token gets the home slot, where finding it costs no mispredicted branch.
+                for i in range(3):
+                    slot[i], home[i] = home[i], slot[i]
+            return
+    slot[0], slot[1], slot[2] = low, high, weight
+    table.short_used += 1
+
+
+@helper
+def _add_short_tokens(table: Table, text: Bytes, edges: Ints, count: int, weights: Words, is_weighted: bool) -> bool:
+    """Count the short tokens of a batch. Tells whether it has long ones too.
+
+    A long token is given the key of an empty slot. Adding to an empty slot's count does no harm, and saves a branch.
+    """
+    keys, homes = Words(_batch_pairs()), Words(_batch_words())
+    slots, shift = Bytes(table.short_slots), 64 - table.short_bits
+    sizes_seen = 0
+    for i in range(count):
+        token = Words(text + edges[2 * i])
+        size_less_one = edges[2 * i + 1] - edges[2 * i] - 1
+        sizes_seen |= size_less_one
+        mask = Words(_key_masks()) + 2 + 2 * lesser(size_less_one, SHORT_TOKEN)
+        low, high = ~token[0] & mask[0], ~token[1] & mask[1]
+        home = slots + SHORT_SLOT * shift_right(_short_hash(low, high), shift)
+        prefetch(home)
+        keys[2 * i], keys[2 * i + 1], homes[i] = low, high, address_of(home)
+    for i in range(count):
+        slot, low, high = Words(homes[i]), keys[2 * i], keys[2 * i + 1]
+        weight = weights[i] if is_weighted else 1
+        if (slot[0] ^ low) | (slot[1] ^ high) == 0:
+            slot[2] += weight
+        else:
+            _add_away_from_home(table, slot, low, high, weight)
+    return sizes_seen >= SHORT_TOKEN
+
+
+@helper
+def _add_long_token(table: Table, token: Bytes, size: int, tag: int, weight: int) -> None:
+    slots, arena = Words(table.long_slots), Bytes(table.arena)
+    index = shift_right(tag, 64 - table.long_bits)
+    while slots[index]:
+        if slots[index] & ~_OFFSET_BITS == tag:
+            record = arena + ((slots[index] & _OFFSET_BITS) - 1)
+            if key_size(record) == size and common_prefix(record + RECORD_HEADER, token, size) == size:
+                count_in(record)[0] += weight
+                return
+        index = (index + 1) & ((1 << table.long_bits) - 1)
+    slots[index] = tag | (table.arena_used + 1)
+    record = arena + table.arena_used
+    prefetch(record + 512)
+    Words(record)[0] = size | 8 << 32
+    copy_bytes(record + RECORD_HEADER, token, size)
+    Words(record + RECORD_HEADER + size)[0] = weight
+    table.arena_used += COUNT_OVERHEAD + size
+    table.long_used += 1
+
+
+@cold_helper
+def _add_long_tokens(table: Table, text: Bytes, edges: Ints, count: int, weights: Words, is_weighted: bool) -> None:
+    chosen, tags = Words(_batch_words()), Words(_batch_words())
+    slots, shift = Words(table.long_slots), 64 - table.long_bits
+    long_count = 0
+    for i in range(count):
+        chosen[long_count] = i
+        long_count += edges[2 * i + 1] - edges[2 * i] > SHORT_TOKEN
+    for i in range(long_count):
+        edge = edges + 2 * chosen[i]
+        tags[i] = _long_hash(text + edge[0], edge[1] - edge[0]) & ~_OFFSET_BITS
+        prefetch(slots + shift_right(tags[i], shift))
+    for i in range(long_count):
+        slot = slots[shift_right(tags[i], shift)]
+        record = Bytes(table.arena) + (slot & _OFFSET_BITS) * (slot & ~_OFFSET_BITS == tags[i])
+        prefetch(record)
+        prefetch(record + 48)
+    for i in range(long_count):
+        edge = edges + 2 * chosen[i]
+        weight = weights[chosen[i]] if is_weighted else 1
+        _add_long_token(table, text + edge[0], edge[1] - edge[0], tags[i], weight)
+
+
+@cold_helper
+def _add_tokens(table: Table, text: Bytes, edges: Ints, count: int) -> None:
+    """Count the tokens from `edges[2 * i]` to `edges[2 * i + 1]`."""
+    if _add_short_tokens(table, text, edges, count, Words(0), False):
+        _add_long_tokens(table, text, edges, count, Words(0), False)
+
+
+@helper
+def _list_edges(in_token: int, was_in_token: int, base: int, edges: Ints) -> int:
+    """List where tokens start and end in 64 bytes, given their mask and that of the 64 before."""
+    return list_set_bits(in_token ^ (in_token << 1 | shift_right(was_in_token, 63)), base, edges)
+
+
+@helper
+def _has_room(table: Table, edges: Ints, count: int, overlap: int) -> bool:
+    """Whether a batch would fit if every token were new. A byte of text lies in at most `overlap` tokens."""
+    if count == 0:
+        return True
+    table.arena_wanted = table.arena_used + COUNT_OVERHEAD * count + overlap * (edges[2 * count - 1] - edges[0])
+    has_slots = (table.short_used <= table.short_limit) & (table.long_used <= table.long_limit)
+    return has_slots & (table.arena_wanted <= table.arena_limit)
+
+
+@kernel
+def count_tokens(table: Table, text: Bytes, start: int, size: int, separators: Bytes, range_count: int) -> int:
+    """Count the runs of bytes that lie in none of the `separators` ranges. Gives the offset reached."""
+    edges = Ints(_batch_words())
+    position = start
+    found = was_in_token = 0
+    while position <= size:
+        while found < 2 * _BATCH and position <= size:
+            in_token = ~bytes_in_ranges(text + position, separators, range_count) & low_bits(size - position)
+            found += _list_edges(in_token, was_in_token, position, edges + found)
+            was_in_token = in_token
+            position += 64
+        if not _has_room(table, edges, found >> 1, 1):
+            return edges[0]
+        _add_tokens(table, text, edges, found >> 1)
+        edges[0] = edges[found & ~1]
+        found &= 1
+    return size
+
+
+@kernel
+def list_cut_tokens(text: Bytes, size: int, edges: Ints) -> int:
+    """List where the tokens of cut text start and end. Gives how many tokens there are."""
+    found = was_in_token = 0
+    for step in range((size >> 6) + 1):
+        in_token = ~bytes_between(text + 64 * step, GAP, END) & low_bits(size - 64 * step)
+        found += _list_edges(in_token, was_in_token, 64 * step, edges + found)
+        was_in_token = in_token
+    return found >> 1
+
+
+@kernel
+def weigh_cut_tokens(text: Bytes, edges: Ints, count: int, line_weights: Words, weights: Words) -> None:
+    """Give each listed token of cut text the weight of its line."""
+    line = position = 0
+    for i in range(count):
+        for between in range(position, edges[2 * i]):
+            line += text[between] == END
+        position = edges[2 * i + 1]
+        weights[i] = line_weights[line]
+
+
+@kernel
+def count_spans(table: Table, text: Bytes, start: int, count: int, edges: Ints, overlap: int, weights: Words) -> int:
+    """Count span i, from `edges[2 * i]` to `edges[2 * i + 1]`, once or `weights[i]` times. Gives the span reached."""
+    while start < count:
+        batch, batch_count = edges + 2 * start, lesser(_BATCH, count - start)
+        if not _has_room(table, batch, batch_count, overlap):
+            break
+        if not address_of(weights):
+            _add_tokens(table, text, batch, batch_count)
+        elif _add_short_tokens(table, text, batch, batch_count, weights + start, True):
+            _add_long_tokens(table, text, batch, batch_count, weights + start, True)
+        start += batch_count
+    return start
+
+
+@kernel
+def move_short_slots(old: Words, old_bits: int, new: Words, new_bits: int) -> None:
+    """Fill a larger, empty table. Both are in hash order, so memory is walked almost straight through."""
+    for i in range(1 << old_bits):
+        slot = old + 4 * i
+        if slot[0]:
+            index = shift_right(_short_hash(slot[0], slot[1]), 64 - new_bits)
+            while new[4 * index]:
+                index = (index + 1) & ((1 << new_bits) - 1)
+            for word in range(3):
+                new[4 * index + word] = slot[word]
+
+
+@kernel
+def move_long_slots(old: Words, old_bits: int, new: Words, new_bits: int) -> None:
+    for i in range(1 << old_bits):
+        if old[i]:
+            index = shift_right(old[i], 64 - new_bits)
+            while new[index]:
+                index = (index + 1) & ((1 << new_bits) - 1)
+            new[index] = old[i]
+
+
+@kernel
+def drain_short_slots(table: Table) -> None:
+    """Append the short tokens to the arena as counts, which then holds all of the table's."""
+    written = table.arena_used
+    for i in range(1 << table.short_bits):
+        slot, record = Words(table.short_slots) + 4 * i, Bytes(table.arena) + written
+        low, high = slot[0], slot[1]
+        size = 16 - (leading_zeros(high) >> 3) - (leading_zeros(low) >> 3) * (high == 0)
+        # An empty slot is written too, and then overwritten: a branch here would be mispredicted half the time.
+        Words(record)[0], Words(record)[1], Words(record)[2] = size | 8 << 32, ~low, ~high
+        Words(record + RECORD_HEADER + size)[0] = slot[2]
+        written += (COUNT_OVERHEAD + size) * (low != 0)
+    table.arena_used = written
