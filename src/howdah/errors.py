@@ -31,3 +31,7 @@ class MissingExtraError(HowdahError):
     @classmethod
     def naming(cls, extra: str, feature: str) -> "MissingExtraError":
         return cls(f"{feature} needs howdah's '{extra}' extra. In howdah's checkout, run: pip install '.[{extra}]'")
+
+
+def out_of_memory() -> HowdahError:
+    return HowdahError("the job ran out of memory. Pass a smaller --memory, so that it spills to disk sooner.")
