@@ -1,0 +1,40 @@
+"""The map task and the reduce task, which every runner calls.
+
+A task leaves nothing behind but what it returns and whole part files, so it can be run again, or twice at once.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from howdah.engine.output import Output
+from howdah.engine.plan import Step
+from howdah.engine.task import Counters, Task
+from howdah.formats.splits import Split
+from howdah.shuffle.runs import Run
+from howdah.shuffle.sorting import RunMaker
+
+
+class TaskResult(NamedTuple):
+    counters: Counters
+    runs: list[Run]  # in input order within each partition
+
+
+def run_map_task(step: Step, splits: Iterable[Split], task: Task) -> TaskResult:
+    task.reading = step.reading
+    if not step.reducers:
+        for split in splits:
+            with Output(step.destinations, "m", split.number) as output:
+                step.stage.map_only(split, output, task)
+        return TaskResult(task.counters, [])
+    maker = RunMaker(step.reducers, task)
+    step.stage.map(splits, maker, task)
+    task.counters["SPILLED_RECORDS"] += maker.spilled_records
+    return TaskResult(task.counters, maker.runs)
+
+
+def run_reduce_task(step: Step, runs: list[Run], task: Task) -> TaskResult:
+    """Write the part of partition `task.index`."""
+    with Output(step.destinations, "r", task.index) as output:
+        step.stage.reduce(runs, output, task)
+    task.counters["REDUCE_OUTPUT_RECORDS"] += output.records
+    return TaskResult(task.counters, [])

@@ -1,0 +1,123 @@
+"""Where a task's output goes: a part file in each of the step's destinations, whole or not at all."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from typing import Any, BinaryIO, NamedTuple, Protocol
+
+from howdah.errors import OutputError
+from howdah.formats.batches import Batch
+from howdah.formats.outputs import OutputFormat
+from howdah.fs.location import Location
+
+
+class Destination(Protocol):
+    @property
+    def format(self) -> OutputFormat: ...
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether a part with no records is left unwritten."""
+
+    def open(self, kind: str, number: int) -> AbstractContextManager[BinaryIO]:
+        """The file of a map (`m`) or reduce (`r`) task."""
+
+    def explain(self, error: OSError) -> Exception: ...
+
+
+class PartFiles(NamedTuple):
+    directory: Location
+    format: OutputFormat
+    name: str = "part-{kind}-{number:05}{suffix}"
+    shown: str | None = None  # the user's name for the output; None for files that only the job itself reads
+    is_lazy: bool = False
+
+    def open(self, kind: str, number: int) -> AbstractContextManager[BinaryIO]:
+        file = self.directory / self.name.format(kind=kind, number=number, suffix=self.format.suffix)
+        return file.store.create(file.path, overwrite=True, durable=self.shown is not None)
+
+    def explain(self, error: OSError) -> Exception:
+        if self.shown is not None:
+            return OutputError(f"cannot write {self.shown}: {error.strerror or error}. Nothing was published.")
+        return OutputError(
+            f"cannot write the job's results to {self.directory}: {error.strerror or error}. "
+            "Pass --spill-dir with a writable directory that has free space."
+        )
+
+
+class Stream(NamedTuple):
+    """An open file of this process, for a step with a single part."""
+
+    file: BinaryIO
+    format: OutputFormat
+    is_lazy: bool = False
+
+    def open(self, kind: str, number: int) -> AbstractContextManager[BinaryIO]:
+        return nullcontext(self.file)
+
+    def explain(self, error: OSError) -> Exception:
+        return (
+            error if isinstance(error, BrokenPipeError) else OutputError(f"cannot write the result: {error.strerror}")
+        )
+
+
+class Encoded(NamedTuple):
+    records: int
+    pieces: list[Any]  # one for each destination
+
+
+class Output:
+    """One task's part. Use it as a context manager: the files appear on a clean exit."""
+
+    def __init__(self, destinations: Sequence[Destination], kind: str, number: int) -> None:
+        self.records = 0
+        self._destinations = destinations
+        self._part = (kind, number)
+        self._writers: dict[int, Callable[[Any], object]] = {}
+        self._files = ExitStack()
+
+    def __enter__(self) -> "Output":
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        if failure[0] is not None:
+            self._files.__exit__(*failure)
+            return
+        with self._files:
+            for index, destination in enumerate(self._destinations):
+                if not destination.is_lazy:
+                    self._writer(index)
+
+    def write(self, batch: Batch) -> None:
+        self.append(self.encode(batch))
+
+    def encode(self, batch: Batch) -> Encoded:
+        """The half of `write` that several threads may do at once."""
+        return Encoded(len(batch), [destination.format.encode(batch) for destination in self._destinations])
+
+    def append(self, encoded: Encoded) -> None:
+        self.records += encoded.records
+        for index, piece in enumerate(encoded.pieces if encoded.records else []):
+            try:
+                self._writer(index)(piece)
+            except OSError as error:
+                raise self._destinations[index].explain(error) from error
+
+    def _writer(self, index: int) -> Callable[[Any], object]:
+        if index not in self._writers:
+            self._writers[index] = self._files.enter_context(_writing(self._destinations[index], *self._part))
+        return self._writers[index]
+
+
+@contextmanager
+def _writing(destination: Destination, kind: str, number: int) -> Iterator[Callable[[Any], object]]:
+    failure_of_task = None
+    try:
+        with destination.open(kind, number) as file, destination.format.writer(file) as append:
+            try:
+                yield append
+            except BaseException as failure:
+                failure_of_task = failure
+                raise
+    except OSError as error:
+        # Closing a file on a full disk fails again, which must not hide what went wrong first.
+        raise failure_of_task or destination.explain(error) from None

@@ -1,0 +1,69 @@
+"""One attempt at a map or reduce task: its share of the machine, its counters, and its line to the runner."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping
+
+from howdah.formats.inputs import InputFormat, Reading, reader_type
+from howdah.formats.splits import Split
+
+# Hadoop's own counters go by these names. A job's own are `NAME` or `GROUP.NAME`.
+Counters = Counter[str]
+STANDARD_COUNTERS = (
+    "MAP_INPUT_RECORDS",
+    "MAP_OUTPUT_RECORDS",
+    "COMBINE_INPUT_RECORDS",
+    "COMBINE_OUTPUT_RECORDS",
+    "REDUCE_INPUT_GROUPS",
+    "REDUCE_INPUT_RECORDS",
+    "REDUCE_OUTPUT_RECORDS",
+    "SPILLED_RECORDS",
+    "BYTES_READ",
+)
+
+# Text is handled in pieces that stay in a core's own cache.
+_BLOCK_SIZE = 256 << 10
+
+
+class Task:
+    """`advance` is called often, with the bytes done since the last call; it may raise to stop the task."""
+
+    def __init__(
+        self,
+        index: int,
+        memory: int,
+        directory: Callable[[], str],
+        advance: Callable[[int], None],
+        threads: int = 1,
+        keeps_runs: bool = False,
+    ) -> None:
+        self.index = index  # of the map task, or the partition of the reduce task
+        self.memory = memory
+        self.threads = threads
+        self.keeps_runs = keeps_runs
+        self.counters: Counters = Counter()
+        self._directory = directory
+        self._advance = advance
+        self._readers: dict[tuple[str, Reading], InputFormat] = {}
+        self.reading = Reading()
+        #: Where the job's side files are, by name, if the runner has copied them.
+        self.side_files: Mapping[str, str] = {}
+
+    def advance(self, size: int) -> None:
+        self._advance(size)
+
+    def spill_path(self) -> str:
+        """A fresh name in a private local directory, which the runner removes."""
+        return os.path.join(self._directory(), os.urandom(8).hex())
+
+    def reader(self, split: Split) -> InputFormat:
+        """What reads this split. It is kept, with its buffers, for the task's later splits."""
+        key = (split.format, self.reading)
+        if key not in self._readers:
+            block_size = max(min(self.memory >> 6, _BLOCK_SIZE), 16)
+            self._readers[key] = reader_type(split.format)(self.reading, block_size, self._note_read)
+        return self._readers[key]
+
+    def _note_read(self, size: int) -> None:
+        self.counters["BYTES_READ"] += size
+        self._advance(size)

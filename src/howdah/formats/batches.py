@@ -1,0 +1,113 @@
+"""Output on its way from a task to a file: consecutive pairs, in whichever form the job has them."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from howdah.errors import JobError
+from howdah.kernels import Workspace, allocate, native
+from howdah.kernels.layout import Totals
+from howdah.kernels.records import KEYS, unpack_field
+
+Pair = tuple[Any, Any]
+
+_LONGEST_COUNT = 20
+_PLAIN_TYPES = frozenset({str, int})
+
+
+class Batch(ABC):
+    @abstractmethod
+    def __len__(self) -> int:
+        """How many pairs."""
+
+    @abstractmethod
+    def pairs(self) -> Sequence[Pair]: ...
+
+    def text(self, separator: bytes) -> bytes | memoryview:
+        """A line for each pair. A view is good until this thread next asks a batch for its text."""
+        return _lines(self.pairs(), separator.decode(errors="surrogateescape"))
+
+    def at_least(self, floor: Any) -> Sequence[Pair]:
+        """The pairs whose value is not below `floor`."""
+        return [pair for pair in self.pairs() if not pair[1] < floor]
+
+
+class PairBatch(Batch):
+    def __init__(self, pairs: Sequence[Pair]) -> None:
+        self._pairs = pairs
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def pairs(self) -> Sequence[Pair]:
+        return self._pairs
+
+
+class CountBatch(Batch):
+    """Counts as kernels hold them. If `labelled`, a key is a file's name, a zero byte and a word."""
+
+    def __init__(self, records: memoryview, count: int, labelled: bool) -> None:
+        self.records = records
+        self.labelled = labelled
+        self._count = count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def counts(self) -> memoryview:
+        counts = allocate(8 * self._count)
+        native.count_values(self.records, len(self.records), counts)
+        return counts.cast("q")
+
+    def pairs(self) -> Sequence[Pair]:
+        keys = unpack_field(self.records, KEYS, True, _per_thread.space)
+        if self.labelled:
+            keys = [tuple(key.split("\0", 1)) for key in keys]
+        return list(zip(keys, self.counts().tolist(), strict=True))
+
+    def text(self, separator: bytes) -> bytes | memoryview:
+        text = _per_thread.space.take(len(self.records) + self._count * (2 * len(separator) + _LONGEST_COUNT))
+        padded = separator + bytes(64)
+        return text[: native.print_counts(self.records, len(self.records), padded, len(separator), self.labelled, text)]
+
+    def at_least(self, floor: Any) -> Sequence[Pair]:
+        copy, totals = Workspace().hold(self.records), Totals()
+        size = native.keep_frequent(copy, len(copy), floor, totals)
+        return CountBatch(copy[:size], totals.kept_keys, self.labelled).pairs()
+
+
+def _lines(pairs: Sequence[Pair], separator: str) -> bytes:
+    lines = [
+        f"{key}{separator}{value}\n"
+        if type(key) in _PLAIN_TYPES and type(value) in _PLAIN_TYPES
+        else _line(key, value, separator)
+        for key, value in pairs
+    ]
+    try:
+        return "".join(lines).encode(errors="surrogateescape")
+    except UnicodeEncodeError as error:
+        near = error.object[max(error.start - 40, 0) : error.end + 40]
+        raise JobError(f"the job's output holds half of a surrogate pair, which UTF-8 cannot spell: {near!a}") from None
+
+
+def _line(key: Any, value: Any, separator: str) -> str:
+    """As in Hadoop, a missing key or value is left out together with its separator, and so is a pair of them."""
+    fields = [_field(item, separator) for item in (key, value) if item is not None]
+    return separator.join(fields) + "\n" if fields else ""
+
+
+def _field(item: Any, separator: str) -> str:
+    if isinstance(item, bytes):
+        return item.decode(errors="surrogateescape")
+    if isinstance(item, tuple):
+        return separator.join(["" if part is None else _field(part, separator) for part in item])
+    return str(item)
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.space = Workspace()
+
+
+_per_thread = _PerThread()
