@@ -1,10 +1,14 @@
 """Pick the command, run it, and turn what goes wrong into a message and an exit status."""
 
+import gc
 import importlib
 import os
+import signal
 import sys
 
-from howdah.errors import HowdahError
+import howdah
+from howdah.cli.terminal import escape_controls
+from howdah.errors import HowdahError, UsageError, out_of_memory
 
 # A command's module has `main(arguments: list[str]) -> int`.
 COMMANDS = {
@@ -16,20 +20,80 @@ COMMANDS = {
     "fs": ("fs", "the Hadoop file system shell"),
     "dfs": ("fs", "the same as fs"),
     "sandbox": ("sandbox", "let a folder play HDFS"),
+    "hadoop": ("hadoop", None),  # what the sandbox's stand-ins call
 }
 
 
+class _Terminated(KeyboardInterrupt):
+    """A signal to stop, raised so that it unwinds and tidies up as Ctrl-C does."""
+
+
 def main(arguments: list[str]) -> int:
-    module, _ = COMMANDS[arguments[0]]
     try:
-        status: int = importlib.import_module(f"howdah.cli.{module}").main(arguments[1:])
+        status = _dispatch(arguments)
+        sys.stdout.flush()
     except HowdahError as error:
-        print(f"howdah: {error}", file=sys.stderr)
-        return error.exit_status
+        return _fail(error)
+    except MemoryError:
+        return _fail(out_of_memory())
+    except BrokenPipeError:
+        return 0  # The reader, such as `head`, has all that it wants.
+    except OSError as error:
+        return _fail(HowdahError(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error))
     return status
 
 
 def run() -> None:
-    status = main(sys.argv[1:])
-    sys.stdout.flush()
-    os._exit(status)
+    """The `howdah` command."""
+    # Start-up makes many objects and no garbage, so collecting during it is wasted time.
+    gc.set_threshold(50_000, 20, 20)
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _terminate)
+    try:
+        status = main(sys.argv[1:])
+    except KeyboardInterrupt as interrupt:
+        # Dying of the signal, rather than exiting, tells a calling shell to stop its loop too.
+        number = interrupt.args[0] if isinstance(interrupt, _Terminated) else signal.SIGINT
+        signal.signal(number, signal.SIG_DFL)
+        os.kill(os.getpid(), number)
+        status = 128 + number
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # It has been dealt with, and Python would report it once more on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    gc.freeze()  # so that leaving does not walk every object
+    sys.exit(status)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    name = arguments[0] if arguments else None
+    if name in (None, "-h", "--help", "help"):
+        print(_usage(), file=sys.stdout if name else sys.stderr)
+        return 0 if name else UsageError.exit_status
+    if name in ("--version", "version"):
+        print(f"howdah {howdah.__version__}")
+        return 0
+    if name not in COMMANDS:
+        raise UsageError(f"there is no command {name!r}. See `howdah --help`.")
+    status: int = importlib.import_module(f"howdah.cli.{COMMANDS[name][0]}").main(arguments[1:])
+    return status
+
+
+def _usage() -> str:
+    commands = "".join(f"  {name:<11}{purpose}\n" for name, (_, purpose) in COMMANDS.items() if purpose)
+    return (
+        f"usage: howdah COMMAND [ARGUMENT...]\n\nHadoop MapReduce for Python.\n\ncommands:\n{commands}\n"
+        "example:\n  howdah wordcount books/ --top 20\n\n`howdah COMMAND --help` explains each."
+    )
+
+
+def _fail(error: HowdahError) -> int:
+    lines = ("\t".join(map(escape_controls, line.split("\t"))) for line in str(error).split("\n"))
+    print("howdah:", "\n".join(lines), file=sys.stderr)
+    return error.exit_status
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise _Terminated(number)

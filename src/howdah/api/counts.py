@@ -1,0 +1,115 @@
+"""The built-in counts."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from howdah.api import targets
+from howdah.api.launch import Link, Source, launch
+from howdah.api.options import Options, Paths, check_choice, check_range, resolve
+from howdah.api.result import Result
+from howdah.counting.rules import NORMAL_FORMS, Folding
+from howdah.counting.stage import Counting, CountStage
+from howdah.counting.tokenizers import EVERY_CHARACTER, TOKENIZERS
+from howdah.errors import InputError, UsageError
+
+LONGEST_NGRAM = 10
+SORT_ORDERS = ("key", "count")
+_LARGEST_COUNT = (1 << 63) - 1
+
+StopWordList = str | os.PathLike[str] | Iterable[str]
+
+
+def wordcount(
+    input: Paths = (),
+    output: str | os.PathLike[str] | None = None,
+    *,
+    tokenizer: str | None = None,
+    pattern: str | None = None,
+    **options: Any,
+) -> Result:
+    """Count words, exactly, in memory that `memory=` bounds.
+
+    >>> wordcount(lines=["To be, or not to be"], tokenizer="words", lower=True).top(2)
+    [('be', 2), ('to', 2)]
+
+    It takes `lines`, `lower`, `normalize`, `ngram`, `stopwords`, `min_count`, `by_file`, `sort` and `top`, and every
+    other option of `howdah wordcount` as a keyword of the same name.
+    """
+    check_choice("tokenizer", tokenizer, TOKENIZERS)
+    if pattern is None:
+        return _count(Counting(tokenizer or "whitespace"), input, output=output, **options)
+    if tokenizer is not None:
+        raise UsageError("--pattern is a tokenizer of its own. Pass it or --tokenizer, not both.")
+    if not isinstance(pattern, str) or not pattern:
+        raise UsageError(f"--pattern needs the text of a regular expression, not {pattern!r}.")
+    return _count(Counting(pattern=pattern), input, output=output, **options)
+
+
+def charcount(input: Paths = (), output: str | os.PathLike[str] | None = None, **options: Any) -> Result:
+    """Count code points, leaving out line ends. It takes the options of `wordcount` that are not about words.
+
+    >>> charcount(lines=["noon"]).to_dict()
+    {'n': 2, 'o': 2}
+    """
+    return _count(Counting(), input, output=output, **options)
+
+
+def _count(
+    counting: Counting,
+    input: Paths,
+    *,
+    lines: Iterable[str] | None = None,
+    lower: bool = False,
+    normalize: str | None = None,
+    ngram: int = 1,
+    stopwords: StopWordList | None = None,
+    min_count: int = 1,
+    by_file: bool = False,
+    sort: str | None = None,
+    top: int | None = None,
+    **keywords: Any,
+) -> Result:
+    options = resolve(keywords)
+    check_choice("normalize", normalize, NORMAL_FORMS)
+    check_choice("sort", sort, SORT_ORDERS)
+    check_range("ngram", ngram, 1, LONGEST_NGRAM)
+    check_range("min-count", min_count, 0, _LARGEST_COUNT)
+    check_range("top", top, 1)
+    if top is not None and sort == "key":
+        raise UsageError("--top orders by count. Leave out --sort key.")
+    normalize = normalize or TOKENIZERS.get(counting.tokenizer or "", EVERY_CHARACTER).normalize
+    counting = counting._replace(
+        folding=Folding(NORMAL_FORMS[normalize], lower),
+        ngram=ngram,
+        stopwords=_stop_words(stopwords),
+        by_file=by_file,
+        min_count=min_count,
+        by_count=sort == "count" or top is not None,
+        top=top,
+    )
+    chain = [Link(CountStage(counting), _reducers(options, top))]
+    return launch(chain, [Source.of(input, lines)], options)
+
+
+def _reducers(options: Options, top: int | None) -> int:
+    if options.reducers == 0:
+        raise UsageError("a count needs a reducer to add it up. Pass --reducers 1 or more.")
+    if options.output is None or targets.single_file_format(options):
+        return 1  # One list in one order. That reducer still uses every core.
+    if top is not None and options.reducers not in (None, 1):
+        raise UsageError("--top makes one ranked list, so it needs one reducer. Leave out --reducers.")
+    return options.reducers or 1
+
+
+def _stop_words(given: StopWordList | None) -> tuple[str, ...]:
+    if not isinstance(given, str | os.PathLike):
+        return tuple(given or ())
+    try:
+        with open(given, encoding="utf-8-sig") as file:
+            return tuple(file.read().split())
+    except OSError as error:
+        raise InputError(f"cannot read the stop words in {given}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{given}, line {line}: the stop words are not UTF-8. Save the file as UTF-8.") from error

@@ -1,0 +1,29 @@
+"""What `wordcount` and `charcount` share."""
+
+from collections.abc import Callable
+
+from howdah.api.counts import LONGEST_NGRAM, SORT_ORDERS
+from howdah.api.result import Result
+from howdah.cli.job_arguments import JobParser
+from howdah.cli.report import run_and_report
+from howdah.counting.rules import NORMAL_FORMS
+
+
+def run_count(count: Callable[..., Result], unit: str, parser: JobParser, arguments: list[str]) -> int:
+    add = parser.add_argument
+    add("--lower", action="store_true", help="count in lower case")
+    add("--normalize", choices=NORMAL_FORMS, help="Unicode normal form (default: nfc; none for Hadoop's tokenizers)")
+    add("--ngram", type=int, metavar="N", help=f"count runs of N {unit}s within a line, N up to {LONGEST_NGRAM}")
+    add("--stopwords", metavar="FILE", help=f"leave out the {unit}s in FILE, and n-grams that hold one")
+    add("--min-count", type=int, metavar="N", help="leave out what occurs fewer than N times")
+    add("--by-file", action="store_true", help="a count for each file")
+    add("--sort", choices=SORT_ORDERS, help="default: key")
+    add("--top", type=int, metavar="K", help="only the K commonest, by count and then key")
+    keywords = parser.parse_job(arguments)
+    noun = unit if keywords.get("ngram", 1) == 1 else f"{keywords['ngram']}-gram"
+
+    def describe(result: Result) -> str:
+        total, distinct = result.counters["MAP_OUTPUT_RECORDS"], result.counters["REDUCE_INPUT_GROUPS"]
+        return f"{total:,} {noun}{'s' * (total != 1)}, {distinct:,} distinct"
+
+    return run_and_report(count, keywords, describe)

@@ -1,0 +1,85 @@
+"""Count the matches of a regular expression, line by line.
+
+A pattern that provably cannot see past certain ASCII characters gives the same matches in the pieces between them as
+in whole lines. Then the kernel counts those pieces, and the pattern meets each distinct one once.
+"""
+
+import re
+from typing import NamedTuple
+
+import regex
+
+from howdah.counting.rules import END_CHARACTER, GAP_CHARACTER, Folding, Rule, as_ranges, decode, encode
+from howdah.counting.tokenizers import Tokenizer, splitting_at
+from howdah.errors import UsageError
+from howdah.formats.inputs import Block
+from howdah.kernels import Workspace
+from howdah.kernels.layout import BREAK, END
+
+_ASCII = "".join(map(chr, range(128)))
+_ESCAPE = r"\\[pP]\{[\w =^&-]+\}|\\[wWdDsStnrfv]|\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\[^0-9A-Za-z]"
+# What matches one character, and what only arranges such things. Anchors, look-around and flags are neither.
+_ONE_CHARACTER = rf"{_ESCAPE}|\[\^?(?:{_ESCAPE}|[^][\\])+\]|[^][\\(){{}}|*+?^$]"
+_STRUCTURE = r"\(\?:|\((?![?*])|[)|*+?]|\{(?:\d+(?:,\d*)?|,\d+)\}"
+_WORD_EDGE = r"\\[bB]"
+
+
+class Reach(NamedTuple):
+    """What a pattern can see."""
+
+    blind_to: str  # ASCII characters that it treats as it does the end of a line
+    takes_whole_runs: bool  # it is one class and a plus, so a run of ASCII between those characters is one match
+
+
+def compile_pattern(pattern: str) -> regex.Pattern[str]:
+    try:
+        return regex.compile(pattern)
+    except (regex.error, OverflowError, RecursionError) as error:
+        raise UsageError(f"--pattern {pattern!r} is not a regular expression: {error}.") from None
+
+
+def reach_of(pattern: str) -> Reach | None:
+    """None unless the pattern is made only of parts that this function understands."""
+    parts = re.findall(rf"({_STRUCTURE})|({_WORD_EDGE})|({_ONE_CHARACTER})|(.)", pattern, re.DOTALL)
+    if any(unknown for *_, unknown in parts):
+        return None
+    seen = {
+        character
+        for _, edge, one_character, _ in parts
+        if edge or one_character
+        for character in regex.findall(r"\w" if edge else one_character, _ASCII)
+    }
+    blind_to = "".join(character for character in _ASCII if character not in seen)
+    if " " in seen:
+        return None  # The pieces would be about as many as the lines.
+    return Reach(blind_to, len(parts) == 2 and bool(parts[0][2]) and parts[1][0] == "+")
+
+
+class PatternRule(Rule):
+    """The line is normalised and lowered before it is matched. Empty matches are not counted."""
+
+    def __init__(self, pattern: str, folding: Folding, delimiter: bytes | None) -> None:
+        reach = reach_of(pattern)
+        super().__init__(Tokenizer(splitting_at(reach.blind_to if reach else ""), lambda _: BREAK), folding, delimiter)
+        self._matcher = compile_pattern(pattern)
+        self.needs_whole_lines = reach is None
+        self._matches = Workspace()
+        line_ends = [END] if delimiter else [ord("\n"), ord("\r")]
+        self.separators = as_ranges([*map(ord, reach.blind_to if reach else ""), *line_ends])
+        self.unusual = as_ranges([] if reach and reach.takes_whole_runs else range(128))
+        self.keeps_all_beyond_ascii = False
+
+    def prepare(self, block: Block) -> memoryview:
+        return self.folded(block)
+
+    def cut(self, text: memoryview) -> memoryview:
+        lines = decode(text)
+        if self._delimiter is None:
+            lines = lines.replace("\r\n", END_CHARACTER).replace("\n", END_CHARACTER).replace("\r", END_CHARACTER)
+        matcher = self._matcher
+        find = (lambda line: [match[0] for match in matcher.finditer(line)]) if matcher.groups else matcher.findall
+        cut = [GAP_CHARACTER.join(filter(None, matches)) for matches in map(find, lines.split(END_CHARACTER))]
+        return self._matches.hold(encode(END_CHARACTER.join(cut)))
+
+    def cut_long_line(self, text: memoryview) -> int:
+        return bytes(text).rfind(b" ") + 1
