@@ -1,0 +1,22 @@
+"""Count the runs of ASCII letters, digits and underscores, with no combiner."""
+
+import re
+import sys
+
+import howdah
+
+
+def mapper(offset, line):
+    for word in re.split(r"\W+", line, flags=re.ASCII):
+        if word:
+            yield word, 1
+
+
+def reducer(word, counts):
+    yield word, sum(counts)
+
+
+job = howdah.Job(mapper, reducer)
+
+if __name__ == "__main__":
+    job.run(sys.argv[1], sys.argv[2])

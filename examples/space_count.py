@@ -1,0 +1,21 @@
+"""Count the words between single spaces, and name the part files as Hadoop's old API does."""
+
+import sys
+
+import howdah
+
+
+def mapper(offset, line):
+    for word in line.split(" "):
+        if word:
+            yield word, 1
+
+
+def reducer(word, counts):
+    yield word, sum(counts)
+
+
+job = howdah.Job(mapper, reducer, combiner=reducer, old_names=True)
+
+if __name__ == "__main__":
+    job.run(sys.argv[1], sys.argv[2])

@@ -1,0 +1,88 @@
+"""Gather map output by key in a dict, so that encoding, combining and sorting are paid for by key and not by pair."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from sys import getsizeof
+from typing import Any
+
+from howdah.jobs.calls import Group
+from howdah.jobs.failures import bad_key, check_pair
+from howdah.jobs.values import Frozen, snapshot, thawed
+
+_PAIRS_PER_CHECK = 4096
+# Past this many pairs the lists no longer fit any cache, and holding more costs more than it saves.
+_MOST_PAIRS = 4_000_000
+_BYTES_PER_PAIR = 40
+_BYTES_PER_KEY = 160
+_BYTES_PER_STRING = 56
+_KEYS_PER_HANDOVER = 2048
+_END = object()
+
+
+class Grouper:
+    """Hands groups to `take` when about `memory` bytes are held, and on `flush`. Values stay in order."""
+
+    def __init__(self, memory: int, take: Callable[[list[Group]], None]) -> None:
+        self._memory = memory
+        self._take = take
+        self._groups: defaultdict[Any, list[Any]] = defaultdict(list)
+        self._size = self._keys_measured = self._slices_held = 0
+        self._has_frozen = False
+
+    def add(self, pairs: Iterator[Any]) -> None:
+        # Looking one pair ahead tells a finished iterator from a finished slice, with no counter in the inner loop.
+        while (first := next(pairs, _END)) is not _END:
+            self._group(chain((first,), islice(pairs, _PAIRS_PER_CHECK - 1)))
+            self._measure()
+            if self._size > self._memory or self._slices_held * _PAIRS_PER_CHECK > _MOST_PAIRS:
+                self.flush()
+
+    def flush(self) -> None:
+        groups, self._groups = self._groups, defaultdict(list)
+        items = iter(groups.items())
+        while some := list(islice(items, _KEYS_PER_HANDOVER)):
+            if self._has_frozen:
+                some = [(key, list(map(thawed, values))) for key, values in some]
+            self._take(some)
+        self._size = self._keys_measured = self._slices_held = 0
+        self._has_frozen = False
+
+    def _group(self, pairs: Iterator[Any]) -> None:
+        """The loop that every pair goes through. It stops early if large values fill the memory."""
+        groups, room = self._groups, self._memory - self._size
+        pair: Any = (None, None)
+        try:
+            for pair in pairs:
+                key, value = pair
+                if type(value) is int:
+                    groups[key].append(value)
+                    continue
+                if type(pair) is not tuple:
+                    check_pair(pair)  # A string of two characters unpacks too.
+                if type(value) is str:
+                    room -= _BYTES_PER_STRING + len(value)
+                elif value is not None:
+                    value, size = snapshot(value)
+                    self._has_frozen |= type(value) is Frozen
+                    room -= size
+                groups[key].append(value)
+                if room < 0:
+                    break
+        except (TypeError, ValueError):
+            check_pair(pair)
+            try:
+                hash(pair[0])
+            except TypeError:
+                raise bad_key(pair[0], "that can change") from None
+            raise
+        self._size = self._memory - room
+
+    def _measure(self) -> None:
+        new_keys = list(islice(reversed(self._groups), len(self._groups) - self._keys_measured))
+        self._keys_measured = len(self._groups)
+        self._size += sum(map(getsizeof, new_keys)) + _BYTES_PER_KEY * len(new_keys)
+        if new_keys and type(new_keys[0]) is tuple:
+            self._size += sum(map(getsizeof, chain.from_iterable(key for key in new_keys if type(key) is tuple)))
+        self._size += _BYTES_PER_PAIR * _PAIRS_PER_CHECK
+        self._slices_held += 1
