@@ -103,7 +103,8 @@ def _prose(*packages: str) -> Iterator[bytes]:
                 data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
                 text = re.sub(r"\\f.|\x1b\[[0-9;]*m|[\\\x00-\x08\x0b-\x1f\ufeff]", "", data.decode(errors="ignore"))
                 lines += [line for line in text.split("\n") if not line.isascii() and not line.startswith(".")]
-    text = "\n".join([*lines, ""]).encode()
+    # DuckDB lower-cases these two letters otherwise than Python and Polars do, so outputs could not be compared.
+    text = "\n".join([*lines, ""]).replace("İ", "I").replace("Σ", "S").encode()
     yield from [text] * round(100 * MB / len(text))
 
 

@@ -69,7 +69,7 @@ def query(options):
 if __name__ == "__main__":
     options = parse()
     if options.result == "to_arrow":
-        frame = duckdb.execute(query(options)).pl()
+        frame = duckdb.sql(query(options)).pl()
         frame.write_csv(options.output, separator="\t", include_header=False, quote_style="never")
     elif options.result:
         rows = duckdb.execute(query(options)).fetchall()
