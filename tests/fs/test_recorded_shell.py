@@ -1,42 +1,20 @@
-"""The shell against what Hadoop 3.5.0's FsShell did on a local file system.
-
-A recorded case has the files to start with, the arguments, and the exit status, output and files
-that resulted. `hadoop_artifact` marks an answer that a user would call wrong.
-"""
+"""The shell against what Hadoop's did on a local file system."""
 
 import grp
-import json
-import lzma
 import os
 import pwd
 import re
 import time
 from base64 import b64decode, b64encode
-from pathlib import Path
 
 import pytest
+from fs.recorded import CASES, DEPARTURES, MOMENT, build
 
-with lzma.open(Path(__file__).with_name("recorded_shell.jsonl.xz")) as lines:
-    CASES = {case["name"]: case for case in map(json.loads, lines)}
-
-MOMENT = 1_600_000_000
 USER, GROUP = pwd.getpwuid(os.geteuid()).pw_name, grp.getgrgid(os.getegid()).gr_name
-DEPARTURES = ("put-stdin-to-directory", "getmerge-overwrites", "getmerge-hidden", "rm-joined", "append-missing-source")
 
 
 def named(*prefixes):
     return [name for name in CASES if name.startswith(prefixes)]
-
-
-def build(root, setup):
-    for name, entry in sorted(setup.items()):
-        if name.endswith("/"):
-            (root / name).mkdir()
-        else:
-            (root / name).write_bytes(b64decode(entry["data"]))
-    for name, entry in setup.items():
-        (root / name).chmod(int(entry["mode"], 8))
-        os.utime(root / name, (MOMENT, MOMENT))
 
 
 def tree(root):

@@ -5,7 +5,6 @@ import gc
 import pickle
 import random
 import time
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -26,7 +25,7 @@ def root(request, tmp_path):
         request.getfixturevalue("sandbox")
         location = locate("/tmp/contract")
     elif request.param == "fsspec":
-        location = locate(f"memory://{uuid.uuid4().hex}/contract")
+        location = locate(f"local://{tmp_path}")  # fsspec's own name for the disk
     elif request.param == "local":
         location = locate(str(tmp_path))
     else:

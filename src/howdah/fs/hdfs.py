@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import BinaryIO
 
-from hdfs_native import Client, FileStatus, TrashNotEnabledError, WriteOptions
+from hdfs_native import Client, FileStatus, FileWriter, TrashNotEnabledError, WriteOptions
 
 from howdah.errors import UsageError
 from howdah.fs import namenode
@@ -92,7 +92,7 @@ class HdfsStore(Store):
         try:
             with self._translating(path):
                 writer = self._client.create(unfinished, options)
-            yield binary_writer(writer.write, lambda: self._translating(path))
+            yield self._as_file(writer, path)
             with self._translating(path):
                 if durable:
                     writer.hsync()
@@ -108,10 +108,14 @@ class HdfsStore(Store):
         with self._translating(path):
             writer = self._client.append(path)
         try:
-            yield binary_writer(writer.write, lambda: self._translating(path))
+            yield self._as_file(writer, path)
         finally:  # an unclosed file stays leased, and refuses other writers
             with self._translating(path):
                 writer.close()
+
+    def _as_file(self, writer: FileWriter, path: str) -> BinaryIO:
+        # hdfs-native takes a memoryview one Python integer at a time, which is ten times slower than this copy.
+        return binary_writer(lambda view: writer.write(bytes(view)), lambda: self._translating(path))
 
     def make_directories(self, path: str) -> None:
         with self._translating(path):

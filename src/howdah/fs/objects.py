@@ -17,7 +17,17 @@ from typing import Any, BinaryIO
 
 from howdah.errors import UsageError
 from howdah.fs.remote import ChunkReader, binary_writer
-from howdah.fs.store import Status, Store, child_path, in_name_order, is_within, os_error, unfinished_path, user_name
+from howdah.fs.store import (
+    SUCCESS_MARKER,
+    Status,
+    Store,
+    child_path,
+    in_name_order,
+    is_within,
+    os_error,
+    unfinished_path,
+    user_name,
+)
 
 # Each range is a request. The first is small, for those who want only a header; later ones grow.
 _FIRST_RANGE_SIZE = 256 << 10
@@ -135,7 +145,7 @@ class ObjectStore(Store):
             raise os_error(errno.EINVAL, source)
         # The marker of a whole output comes last, and nothing is deleted until all has been copied.
         tree = self._tree(top)
-        for entry in sorted(tree, key=lambda entry: entry.name == "_SUCCESS"):
+        for entry in _markers_last(tree):
             copy = target + entry.path.removeprefix(source)
             with self._translating(entry.path):
                 if entry.is_directory:
@@ -166,7 +176,7 @@ class ObjectStore(Store):
 
     def _delete_all(self, tree: tuple[Status, ...]) -> None:
         # The marker goes first, so that what is half deleted never passes for a whole output.
-        for entry in sorted(tree[::-1], key=lambda entry: entry.name != "_SUCCESS" or entry.is_directory):
+        for entry in reversed(_markers_last(tree)):
             with self._translating(entry.path), suppress(FileNotFoundError):
                 is_directory = entry.is_directory and not entry.is_link
                 (self._fs.rmdir if is_directory else self._fs.rm_file)(self._key(entry.path))
@@ -217,6 +227,10 @@ class ObjectStore(Store):
         if isinstance(error, PermissionError):
             return os_error(errno.EACCES, path, f"{os.strerror(errno.EACCES)} on {self._address}{path}: {reason}")
         return os_error(errno.ENOTSUP if isinstance(error, NotImplementedError) else errno.EIO, path, reason)
+
+
+def _markers_last(tree: tuple[Status, ...]) -> list[Status]:
+    return sorted(tree, key=lambda entry: entry.name == SUCCESS_MARKER and not entry.is_directory)
 
 
 def _ancestry(path: str) -> Iterator[str]:

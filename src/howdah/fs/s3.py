@@ -13,7 +13,7 @@ from typing import Any
 from howdah.errors import MissingExtraError, UsageError
 from howdah.fs.hadoop_conf import site_settings
 from howdah.fs.objects import ObjectStore
-from howdah.fs.store import Status, Usage, os_error, parent_path
+from howdah.fs.store import SUCCESS_MARKER, Status, Usage, os_error, parent_path
 
 _PAGE_SIZE = 1000  # the most keys that S3 lists or deletes at once
 # S3 takes at most 10,000 parts, so this allows objects of 312 GB.
@@ -65,8 +65,8 @@ class S3Store(ObjectStore):
         top = tree[0].path
         keys = [_prefix(entry.path) if entry.is_directory else entry.path[1:] for entry in reversed(tree)]
         # Markers go first, so that what is half deleted never passes for a whole output.
-        self._delete_keys(top, [key for key in keys if key.endswith("/_SUCCESS")])
-        self._delete_keys(top, [key for key in keys if key and not key.endswith("/_SUCCESS")])
+        self._delete_keys(top, [key for key in keys if key.endswith(f"/{SUCCESS_MARKER}")])
+        self._delete_keys(top, [key for key in keys if key and not key.endswith(f"/{SUCCESS_MARKER}")])
         if not self.find(parent_path(top)):  # it was only the prefix of what has gone
             with self._translating(top):
                 self._make_directory(parent_path(top))

@@ -16,6 +16,8 @@ from typing import BinaryIO, NamedTuple
 
 # What Hadoop reports for a file system that has no blocks of its own.
 NOMINAL_BLOCK_SIZE = 32 << 20
+# The empty file that says its directory is a whole output.
+SUCCESS_MARKER = "_SUCCESS"
 
 
 class Status(NamedTuple):

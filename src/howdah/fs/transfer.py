@@ -13,10 +13,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from howdah.fs.location import Location
-from howdah.fs.store import Status, os_error
+from howdah.fs.store import SUCCESS_MARKER, Status, os_error
 
 BUFFER_SIZE = 1 << 20
-_SUCCESS_MARKER = "_SUCCESS"
 
 
 class SourceError(OSError):
@@ -92,8 +91,8 @@ class Transfer:
 
     def run(self, advance: Callable[[int], None], threads: int | None = None) -> None:
         self._make_directories()
-        markers = [entry for entry in self._files.values() if entry.target.name == _SUCCESS_MARKER]
-        files = [entry for entry in self._files.values() if entry.target.name != _SUCCESS_MARKER]
+        markers = [entry for entry in self._files.values() if entry.target.name == SUCCESS_MARKER]
+        files = [entry for entry in self._files.values() if entry.target.name != SUCCESS_MARKER]
         self._copy_all(files, advance, threads)
         self._copy_all(self._of_whole_trees(markers), advance, threads)
         if self._preserve:
