@@ -57,7 +57,7 @@ def _read_properties(path: str, depth: int = 0) -> dict[str, str]:
         raise InputError(f"the Hadoop configuration {path} includes itself.")
     try:
         with open(path, "rb") as file:
-            root = ElementTree.fromstring(file.read().lstrip())
+            root = ElementTree.fromstring(file.read().removeprefix(b"\xef\xbb\xbf").lstrip())
     except OSError as error:
         raise InputError(f"cannot read the Hadoop configuration {path}: {error.strerror}.") from error
     except (ElementTree.ParseError, LookupError, ValueError) as error:

@@ -131,7 +131,15 @@ def locate(text: str, default_fs: str | None = None, settings: Mapping[str, str]
 def split_uri(text: str) -> tuple[str, str]:
     """Cut `hdfs://host/a` into `hdfs://host` and `/a`. The first part is empty for a plain path."""
     match = re.fullmatch(_URI, text) if ":/" in text else None
-    return (text[: match.start(4)], match[4]) if match else ("", text)
+    if not match:
+        return "", text
+    # An AWS secret may hold slashes, so the @ may come after one; but what follows a port is a path.
+    if re.match(r"[^/:@\[]*:(?!\d+/)[^@]*@", text[match.start(2) :] if match[2] else ""):
+        raise UsageError(
+            f"a {match[1]}:// path holds a password, which messages and listings would show. "
+            "Take it out of the path, and give it in the environment or in core-site.xml."
+        )
+    return text[: match.start(4)], match[4]
 
 
 def _default_address(file_system: str | None) -> str:
@@ -151,11 +159,6 @@ def _default_address(file_system: str | None) -> str:
 def _address(prefix: str, default_address: str) -> str:
     scheme, _, authority = prefix.partition(":")
     scheme, authority = scheme.lower(), authority.removeprefix("//")
-    if "@" in authority and ":" in authority.rpartition("@")[0]:
-        raise UsageError(
-            f"a {scheme}:// path holds a password, which messages and listings would show. "
-            "Take it out of the path, and give it in the environment or in core-site.xml."
-        )
     if scheme == "file":
         if authority not in ("", "localhost"):
             raise UsageError(f"file://{authority} names a host. A local path has three slashes: file:///{authority}")

@@ -122,7 +122,7 @@ class Transfer:
                 continue
             try:
                 entry.target.store.make_directories(entry.target.path)
-                if self._preserve and entry.target.store.has_attributes and entry.source.store.has_attributes:
+                if self._keeps_mode(entry):
                     entry.target.store.set_mode(entry.target.path, entry.status.mode | 0o700)
             except OSError as error:
                 failed.add(entry.target)
@@ -166,7 +166,7 @@ class Transfer:
             if self._move:
                 raise os_error(errno.EINVAL, target.path, "Is the very file that was to be moved")
             return
-        mode = status.mode if (self._preserve or self._move) and source.store.has_attributes else None
+        mode = status.mode if self._keeps_mode(entry) else None
         with target.store.create(target.path, self._overwrite, durable=self._move, mode=mode) as file:
             for chunk in read_chunks(source, size_hint=status.size or BUFFER_SIZE):
                 if self._cancelled:
@@ -175,6 +175,12 @@ class Transfer:
                 advance(len(chunk))
         if self._preserve:
             self._copy_attributes(entry)
+
+    def _keeps_mode(self, entry: _Entry) -> bool:
+        """A move keeps modes too: the only copy of a private file must not become a public one."""
+        return (
+            (self._preserve or self._move) and entry.source.store.has_attributes and entry.target.store.has_attributes
+        )
 
     def _copy_attributes(self, entry: _Entry) -> None:
         store, path, status = entry.target.store, entry.target.path, entry.status

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import errno
+import os
 import sys
 import time
+from contextlib import suppress
 
 from howdah.cli.shell.commands import BadUsageError
-from howdah.cli.shell.context import Item, PathError, Shell, full_name, require_parent
+from howdah.cli.shell.context import Item, PathError, Shell, full_name, require_parent, tidied
 from howdah.errors import HowdahError
 from howdah.fs import trash
 from howdah.fs.location import Location
+from howdah.fs.store import Status
 
 
 def mkdir(shell: Shell, operands: list[str]) -> None:
@@ -76,7 +79,7 @@ def _create_empty(location: Location) -> None:
 
 def rm(shell: Shell, operands: list[str]) -> None:
     interval = None if shell.has("skipTrash") else shell.number_setting("fs.trash.interval", 0)
-    for item in shell.items(operands, missing_ok=shell.has("f")):
+    for item in [item for operand in operands for item in _to_remove(shell, operand)]:
         location, status = item
         with shell.attempt(location):
             if status.is_directory and not status.is_link and not shell.has("r", "R"):
@@ -87,6 +90,15 @@ def rm(shell: Shell, operands: list[str]) -> None:
             if not shell.has("safely") or _confirmed(shell, item):
                 location.store.delete(location.path, recursive=shell.has("r", "R"))
                 shell.print(f"Deleted {location}")
+
+
+def _to_remove(shell: Shell, operand: str) -> list[Item]:
+    with suppress(OSError, HowdahError):
+        # A link that is broken, or leads out of the sandbox, has no status, but it can be removed.
+        location = tidied(shell.locate(operand))
+        if (directory := location.parent.local_path) and os.path.islink(os.path.join(directory, location.name)):
+            return [Item(location, Status(location.path, False, 0, 0, is_link=True))]
+    return shell.items([operand], missing_ok=shell.has("f"))
 
 
 def _refuse_root(location: Location) -> None:
