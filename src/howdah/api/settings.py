@@ -10,6 +10,8 @@ from howdah.errors import UsageError
 
 NEW_NAMES = {
     "fs.default.name": "fs.defaultFS",
+    "key.value.separator.in.input.line": "mapreduce.input.keyvaluelinerecordreader.key.value.separator",
+    "mapred.input.dir": "mapreduce.input.fileinputformat.inputdir",
     "mapred.input.dir.recursive": "mapreduce.input.fileinputformat.input.dir.recursive",
     "mapred.job.name": "mapreduce.job.name",
     "mapred.job.queue.name": "mapreduce.job.queuename",
@@ -21,6 +23,9 @@ NEW_NAMES = {
     "mapred.output.compress": "mapreduce.output.fileoutputformat.compress",
     "mapred.output.compression.codec": "mapreduce.output.fileoutputformat.compress.codec",
     "mapred.output.compression.type": "mapreduce.output.fileoutputformat.compress.type",
+    "mapred.output.dir": "mapreduce.output.fileoutputformat.outputdir",
+    "mapred.output.key.class": "mapreduce.job.output.key.class",
+    "mapred.output.value.class": "mapreduce.job.output.value.class",
     "mapred.output.key.comparator.class": "mapreduce.job.output.key.comparator.class",
     "mapred.output.value.groupfn.class": "mapreduce.job.output.group.comparator.class",
     "mapred.reduce.tasks": "mapreduce.job.reduces",

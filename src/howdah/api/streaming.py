@@ -1,0 +1,138 @@
+"""Turn a Streaming command line into a step, run it on this machine, and publish its output."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from typing import Any, NamedTuple
+
+from howdah.api import sources, targets
+from howdah.api.launch import _make_runner
+from howdah.api.options import MOST_REDUCERS, Options, check_range, resolve
+from howdah.api.result import Result
+from howdah.api.settings import NEW_NAMES, with_new_names
+from howdah.engine.plan import Step
+from howdah.engine.scratch import Scratch, check_spill_dir
+from howdah.engine.task import STANDARD_COUNTERS, Counters
+from howdah.errors import InputError, UsageError
+from howdah.formats.outputs import OutputFormat
+from howdah.fs.hadoop_conf import hadoop_default_fs, read_settings
+from howdah.fs.location import locate
+from howdah.streaming.command_line import CommandLine
+from howdah.streaming.commands import Commands
+from howdah.streaming.directories import Shipment, TaskDirectories, fetch, find_shipments
+from howdah.streaming.environment import Environment
+from howdah.streaming.inputs import Inputs
+from howdah.streaming.records import Types
+from howdah.streaming.spec import CLASS_SETTINGS, Spec, read_spec
+from howdah.streaming.stage import StreamingStage
+
+#: Hadoop's exit status for an input that is missing or an output that is in the way.
+COULD_NOT_LAUNCH = 5
+
+# Streaming uses Hadoop's old API, in which parts have these names whatever the settings say.
+_PART_NAMES = {"old_names": True, "basename": "part"}
+# Linux refuses to start a program if any one variable is longer than 128 KiB.
+_LONGEST_FACT = 20_000
+
+
+class Voice(NamedTuple):
+    """Where a job's words go."""
+
+    warn: Callable[[str], None]
+    show_errors: Callable[[str], None]  # lines of a command's standard error
+
+
+def run_streaming(
+    line: CommandLine,
+    voice: Voice,
+    settings: Mapping[str, str],
+    files: Sequence[str] = (),
+    archives: Sequence[str] = (),
+    **keywords: Any,
+) -> Result:
+    """`settings`, `files` and `archives` are Hadoop's generic options, and `keywords` the options of every job."""
+    started = time.perf_counter()
+    settings = _all_settings(line, settings)
+    spec = read_spec(line, settings, voice.warn)
+    check_range("reducers", spec.reducers, 0, MOST_REDUCERS)
+    place = {"output": line.first("output"), "default_fs": hadoop_default_fs(settings), "hadoop_rules": True}
+    options = resolve({**keywords, **place, **_PART_NAMES, "settings": settings}, CLASS_SETTINGS)
+    if options.runner != "local":
+        raise UsageError(f"a Streaming job cannot use --runner {options.runner}. Choose local or yarn.")
+    check_spill_dir(options.spill_dir)
+    shipments = _shipments(line, files, archives, options)
+    output = locate(str(options.output), options.default_fs, settings)
+    try:
+        input_files = sources.find_files(line.all("input"), options, output)
+    except InputError as error:
+        error.exit_status = COULD_NOT_LAUNCH
+        raise
+    if options.counters is not None:
+        targets.check_counters_file(options.counters, input_files)
+    reading = sources.reading_of(options)
+    if "encoding" not in keywords and "errors" not in keywords:
+        reading = reading._replace(encoding=None)
+    inputs = Inputs(spec, settings, input_files, reading)
+    facts = {
+        "mapreduce.job.maps": str(len(inputs.splits)),
+        "mapreduce.job.reduces": str(spec.reducers),
+        "mapreduce.input.fileinputformat.inputdir": ",".join(line.all("input"))[:_LONGEST_FACT],
+        "mapreduce.output.fileoutputformat.outputdir": output.uri,
+    }
+    environment = Environment(_with_old_names({**settings, **facts}), line.all("cmdenv"), voice.warn)
+    with Scratch(options.spill_dir) as scratch, closing(_make_runner(options)) as runner:
+        directories = TaskDirectories(scratch.path, fetch(shipments, scratch.path), _levels_climbed(spec))
+        commands = Commands(spec, settings, environment, directories, voice.show_errors)
+        stage = StreamingStage(spec, inputs, commands)
+        format = _output_format(spec, stage.output_types, options)
+        with targets.staged_parts(output, format, options, input_files) as parts:
+            destinations = () if spec.output_format == "none" else (parts._replace(is_lazy="lazyOutput" in line.given),)
+            counters: Counters = Counter(dict.fromkeys(STANDARD_COUNTERS, 0))
+            counters.update(runner.run(Step(stage, reading, spec.reducers, destinations), inputs.splits))
+            commands.publish_side_files(parts.directory)
+            if options.counters is not None:
+                targets.write_counters(options.counters, counters)
+    return Result(counters, time.perf_counter() - started, None, lambda: None)
+
+
+def _all_settings(line: CommandLine, generic: Mapping[str, str]) -> dict[str, str]:
+    settings = with_new_names(read_settings(path) if (path := line.first("additionalconfspec")) else {})
+    settings |= with_new_names(generic)
+    if file_system := line.first("dfs"):
+        settings["fs.defaultFS"] = file_system
+    settings |= with_new_names(line.pairs("jobconf"))
+    # An empty value never reaches Hadoop's tasks.
+    return {key: value for key, value in settings.items() if value}
+
+
+def _with_old_names(settings: dict[str, str]) -> dict[str, str]:
+    return settings | {old: settings[new] for old, new in NEW_NAMES.items() if new in settings}
+
+
+def _shipments(line: CommandLine, files: Sequence[str], archives: Sequence[str], options: Options) -> list[Shipment]:
+    """A path with no scheme is local, except for the two oldest options, which name files on the cluster."""
+    cached = (
+        [item for items in line.all(option) for item in items.split(",")] for option in ("cacheFile", "cacheArchive")
+    )
+    return [
+        *find_shipments([*files, *line.all("file")], False, "local", options.settings),
+        *find_shipments(archives, True, "local", options.settings),
+        *find_shipments(next(cached), False, options.default_fs, options.settings),
+        *find_shipments(next(cached), True, options.default_fs, options.settings),
+    ]
+
+
+def _levels_climbed(spec: Spec) -> int:
+    """How far above the caller's directory the commands are seen to reach."""
+    words = " ".join(filter(None, [spec.mapper, spec.combiner, spec.reducer])).split()
+    return max([1, *(word.count("../") for word in words)])
+
+
+def _output_format(spec: Spec, types: Types, options: Options) -> OutputFormat:
+    if spec.output_format != "sequence":
+        return targets.output_format(options)
+    from howdah.formats.sequence_output import KEY_CLASS, VALUE_CLASS
+
+    settings = {**options.settings, KEY_CLASS: types.key.name, VALUE_CLASS: types.value.name}
+    return targets.output_format(options._replace(format="sequence", settings=settings))
