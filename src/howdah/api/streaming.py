@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from howdah.api import sources, targets
-from howdah.api.launch import _make_runner
+from howdah.api.launch import make_runner
 from howdah.api.options import MOST_REDUCERS, Options, check_range, resolve
 from howdah.api.result import Result
 from howdah.api.settings import NEW_NAMES, with_new_names
@@ -81,7 +81,7 @@ def run_streaming(
         "mapreduce.output.fileoutputformat.outputdir": output.uri,
     }
     environment = Environment(_with_old_names({**settings, **facts}), line.all("cmdenv"), voice.warn)
-    with Scratch(options.spill_dir) as scratch, closing(_make_runner(options)) as runner:
+    with Scratch(options.spill_dir) as scratch, closing(make_runner(options)) as runner:
         directories = TaskDirectories(scratch.path, fetch(shipments, scratch.path), _levels_climbed(spec))
         commands = Commands(spec, settings, environment, directories, voice.show_errors)
         stage = StreamingStage(spec, inputs, commands)

@@ -5,7 +5,7 @@ from typing import Any
 
 from howdah.errors import InputError, UsageError
 from howdah.formats.inputs import Block, CutLongLine, InputFormat, Records
-from howdah.formats.lines import _decode
+from howdah.formats.lines import decode
 from howdah.formats.listing import InputFile
 from howdah.formats.sequence_file import SYNC_INTERVAL, Batch, read_batches, read_layout
 from howdah.formats.splits import Split, cut_file
@@ -54,7 +54,7 @@ class Reader(InputFormat):
     def _decoded(self, items: list[Any], split: Split, done: int) -> list[str]:
         encoding = self.reading.encoding or "utf-8"
         if self.reading.errors == "replace" and encoding == "utf-8":
-            return list(map(_decode, items))
+            return list(map(decode, items))
         try:
             return [item.decode(encoding, self.reading.errors) for item in items]
         except UnicodeDecodeError as error:

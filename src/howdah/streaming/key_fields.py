@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from howdah.errors import UsageError
-from howdah.formats.lines import _decode
+from howdah.formats.lines import decode
 from howdah.kernels import Workspace, native
 from howdah.kernels.layout import RECORD_HEADER
 from howdah.kernels.records import KEYS, pack_records, unpack_field
@@ -68,7 +68,7 @@ class KeyFields(NamedTuple):
     def partition(self, records: memoryview, count: int, reducers: int, is_utf8: bool, space: Workspace) -> memoryview:
         """The partition of each record, in 32 bits."""
         if not is_utf8:
-            keys = [_decode(key).encode() for key in unpack_field(records, KEYS, False, space)]
+            keys = [decode(key).encode() for key in unpack_field(records, KEYS, False, space)]
             records = pack_records(keys, [b""] * count, Workspace())
         partitions = space.take(4 * count)[: 4 * count]
         native.partition_by_fields(records, count, *self._for_kernels(), reducers, partitions)
