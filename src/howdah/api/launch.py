@@ -58,7 +58,7 @@ def launch(
     all_files = [file for files in listed for file in files]
     if options.counters is not None:
         targets.check_counters_file(options.counters, all_files)
-    with closing(_make_runner(options)) as runner, ExitStack() as on_failure:
+    with closing(make_runner(options)) as runner, ExitStack() as on_failure:
         runner.check(all_files, output)
         workspace = on_failure.enter_context(closing(_Workspace(runner)))
         with ExitStack() as publishing:
@@ -146,7 +146,7 @@ def _print(parts: Sequence[InputFile], stream: Stream) -> None:
         raise stream.explain(error) from None
 
 
-def _make_runner(options: Options) -> Runner:
+def make_runner(options: Options) -> Runner:
     kind: type[Runner] = getattr(
         importlib.import_module(f"howdah.runners.{options.runner}"), f"{options.runner.title()}Runner"
     )

@@ -67,7 +67,7 @@ class PatternRule(Rule):
         line_ends = [END] if delimiter else [ord("\n"), ord("\r")]
         self.separators = as_ranges([*map(ord, reach.blind_to if reach else ""), *line_ends])
         self.unusual = as_ranges([] if reach and reach.takes_whole_runs else range(128))
-        self.keeps_all_beyond_ascii = False
+        self.keeps_all_beyond_ascii = self._has_ascii_tokens = False
 
     def prepare(self, block: Block) -> memoryview:
         return self.folded(block)

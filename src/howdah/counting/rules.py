@@ -81,7 +81,9 @@ class Rule:
         #: A raw token needs `cut` if it holds one of these, or a character beyond ASCII whose action is not KEEP.
         self.unusual = as_ranges(byte for byte, action in enumerate(in_ascii) if action not in (KEEP, BREAK, LINE_END))
         self.keeps_all_beyond_ascii = set(beyond) == {KEEP}
-        if not folding.form and not self._lowers_first and set(beyond) <= {BREAK, BREAK | FOLD}:
+        # Such a rule normalises all text at once, and then needs nothing more than the scan.
+        self._has_ascii_tokens = not self._lowers_first and set(beyond) <= {BREAK, BREAK | FOLD}
+        if self._has_ascii_tokens:
             self.separators = as_ranges([*separators, *range(128, 256)])
             self.keeps_all_beyond_ascii = True  # No raw token holds any.
 
@@ -90,8 +92,7 @@ class Rule:
         text = block.text
         if self._delimiter is not None:
             text = self._prepared.hold(bytes(text).replace(self._delimiter, bytes([END])))
-        may_combine = self.folding.form and not block.is_ascii and self.actions[ord("=")] != KEEP
-        if may_combine and native.contains_pair(text, len(text), *_LONG_SOLIDUS):
+        if self.folding.form and not block.is_ascii and self._cannot_normalize_later(text):
             text = self._prepared.hold(encode(self.folding.normalize(decode(text))))
         if self.folding.lower:
             native.lower_ascii(text, len(text))
@@ -99,7 +100,7 @@ class Rule:
 
     def cut(self, text: memoryview) -> memoryview:
         """Prepared text, or raw tokens from it, as cut text under the whole rule."""
-        if not self._needs_folding(text):
+        if self._has_ascii_tokens or not self._needs_folding(text):
             return self._cut_folded(text)
         if self.folding.form or self._lowers_first:
             before = self.folding.apply if self._lowers_first else self.folding.normalize
@@ -122,6 +123,11 @@ class Rule:
     def cut_long_line(self, text: memoryview) -> int:
         """Nothing combines across a character that separates tokens, so a line may be cut before one."""
         return self._find_last(text, BREAK)
+
+    def _cannot_normalize_later(self, text: memoryview) -> bool:
+        if self._has_ascii_tokens:
+            return self._needs_folding(text)
+        return self.actions[ord("=")] != KEEP and bool(native.contains_pair(text, len(text), *_LONG_SOLIDUS))
 
     def _find_last(self, text: memoryview, action: int, after: int = _ANY_BYTE) -> int:
         return native.find_last_action(text, len(text), self.actions, action, after)

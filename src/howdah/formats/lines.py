@@ -38,7 +38,7 @@ class Reader(InputFormat):
     def blocks(self, split: Split, cut_long_line: CutLongLine | None = None) -> Iterator[Block]:
         for block, is_valid in self._checked_blocks(split, cut_long_line):
             if not is_valid:
-                block = block._replace(text=self._mended.hold(_decode(bytes(block.text)).encode()))
+                block = block._replace(text=self._mended.hold(decode(bytes(block.text)).encode()))
             yield block
 
     def records(self, split: Split) -> Iterator[Records]:
@@ -48,13 +48,13 @@ class Reader(InputFormat):
             if delimiter is None and self._survey.has_carriage_return:
                 sizes: Iterator[int] = map(len, raw.splitlines(keepends=True))
                 raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-                lines = _decode(raw).split("\n")
+                lines = decode(raw).split("\n")
             elif delimiter is None and block.is_ascii:
                 lines = raw.decode().split("\n")
                 sizes = map((1).__add__, map(len, lines))
             else:
                 pieces = raw.split(delimiter or b"\n")
-                lines = list(map(bytes.decode if is_valid else _decode, pieces))
+                lines = list(map(bytes.decode if is_valid else decode, pieces))
                 sizes = map(len(delimiter or b"\n").__add__, map(len, pieces))
             offsets = list(accumulate(sizes, initial=block.offset))
             if self._dropped_bom and block.offset == len(_BOM):
@@ -172,7 +172,7 @@ def _fill(stream: io.RawIOBase, buffer: memoryview, filled: int) -> int:
     return filled
 
 
-def _decode(raw: bytes) -> str:
+def decode(raw: bytes) -> str:
     try:
         return raw.decode()
     except UnicodeDecodeError:

@@ -28,11 +28,12 @@ def can_split(file: InputFile, reading: Reading) -> bool:
 
 def open_lines(split: Split, reading: Reading, advance: Callable[[int], object]) -> tuple[io.RawIOBase, int]:
     """A stream of the split's lines, and the offset in the file at which it starts."""
-    start, end = 0, None
-    if split.start:
-        start = _line_start_after(split, split.start, reading.delimiter, split.end)
-    if split.end is not None:
-        end = start if start > split.end else _line_start_after(split, split.end, reading.delimiter, None)
+    start = _line_start_after(split, split.start, reading.delimiter, split.end) if split.start else 0
+    if start is None:
+        start = split.start
+        end: int | None = start
+    else:
+        end = split.end and _line_start_after(split, split.end, reading.delimiter, None)
     stream: io.RawIOBase = _Stretch(split.file, start, end, advance)
     if split.file.location is not None and (codec := codec_for(split.file.location.name)):
         stream = codec.reader(stream)
@@ -51,24 +52,24 @@ def stored_bytes(split: Split) -> Iterator[bytes]:
         raise unreadable(split, error) from error
 
 
-def _line_start_after(split: Split, position: int, delimiter: bytes | None, give_up: int | None) -> int:
-    """The offset just past the first line end that starts at or after `position`, or some offset past `give_up`."""
+def _line_start_after(split: Split, position: int, delimiter: bytes | None, before: int | None) -> int | None:
+    """The offset just past the first line end from `position` on. None if that does not start `before` an offset."""
     ending, reach = re.compile(rb"\r\n?|\n" if delimiter is None else _certain(delimiter)), len(delimiter or b"\r\n")
     window_start = max(position - reach, 0)
     window, piece_size = b"", 4 << 10
     with _Stretch(split.file, window_start, None, int) as file:
-        while give_up is None or position <= give_up:
+        while before is None or position < before:
             piece = file.read(piece_size)
             window += piece
             match = ending.search(window, position - window_start)
             if match and (match.end() < len(window) or not piece):
-                return window_start + match.end()
+                return window_start + match.end() if before is None or window_start + match.start() < before else None
             if not piece:
-                return window_start + len(window)
+                return window_start + len(window) if before is None else None
             position = max(position, window_start + len(window) - reach)
             spent = max(len(window) - 2 * reach, 0)
             window, window_start, piece_size = window[spent:], window_start + spent, _PIECE
-    return position
+    return None
 
 
 def _certain(delimiter: bytes) -> bytes:

@@ -24,6 +24,8 @@ _USUAL_COMPRESSION = 4
 # Tasks on processes are cut finer than the workers, so that one slow stretch of input does not hold up the rest.
 _TASKS_PER_PROCESS = 4
 _BYTES_PER_EXTRA_TASK = 16 << 20
+# Any less would be lost beside the interpreter itself, and would only make the job crawl.
+LEAST_TASK_MEMORY = 1 << 20
 _LEAST_MEMORY_PER_THREAD = 8 << 20
 _LEAST_MEMORY_PER_PROCESS = 48 << 20
 
@@ -107,7 +109,7 @@ class _Crew:
             return []
         busy = min(self._workers, len(inputs))
         # An idle worker process still holds what its earlier tasks took.
-        memory //= self._workers if self._processes else busy
+        memory = max(memory // (self._workers if self._processes else busy), LEAST_TASK_MEMORY)
         results: dict[int, TaskResult] = {}
         waiting = iter(list(enumerate(inputs)))
 

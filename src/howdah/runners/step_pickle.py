@@ -1,8 +1,15 @@
-"""Carry a step, with the user's functions and classes, to a process that has never imported them."""
+"""Carry a step, with the user's functions and classes, to a process that has never imported them.
 
+The user's own code travels by value, with the globals that it uses as they are now. A worker that imported it afresh
+would miss whatever the program has changed since, and would give another answer than a run in this process.
+"""
+
+import importlib
 import io
+import os
 import pickle
 import sys
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +21,44 @@ JOB_MODULE = "__job__"
 
 
 def pack_step(step: Step) -> bytes:
+    own = [module for name, module in list(sys.modules.items()) if _is_users_own(name, module)]
+    with suppress(Exception):
+        return _pack(step, own)
+    # A module that holds something unpicklable, such as a connection, makes its own when a worker imports it.
+    try:
+        return _pack(step, [module for module in own if module.__name__ == JOB_MODULE])
+    except Exception as error:
+        raise JobError(
+            f"the job cannot be sent to worker processes: {error}. Its functions use an object that cannot be pickled, "
+            "such as an open file, a lock or a connection. Make that object in a Mapper's or Reducer's setup(), "
+            "or pass --workers 1 to run in this process."
+        ) from None
+
+
+def unpack_step(packed: bytes) -> Step:
+    unpickler = pickle.Unpickler(io.BytesIO(packed))
+    step: Step = unpickler.load()
+    # A class that came by value gets its name here too. Then each value of that class is pickled with a short
+    # reference, and not with the class's whole definition.
+    for copied in unpickler.load():
+        setattr(sys.modules.setdefault(copied.__module__, _StandIn(copied.__module__)), copied.__qualname__, copied)
+    return step
+
+
+class _StandIn(ModuleType):
+    """Holds a module's copied classes, and imports the module itself only if something else in it is wanted."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or self.__name__ == JOB_MODULE:
+            raise AttributeError(name)
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+            copied = {key: value for key, value in vars(self).items() if isinstance(value, type)}
+            vars(importlib.import_module(self.__name__)).update(copied)
+        return getattr(sys.modules[self.__name__], name)
+
+
+def _pack(step: Step, by_value: list[ModuleType]) -> bytes:
     import cloudpickle
 
     classes: dict[type, None] = {}
@@ -25,31 +70,31 @@ def pack_step(step: Step) -> bytes:
                 classes[item] = None
             return reduced
 
-    if JOB_MODULE in sys.modules:
-        cloudpickle.register_pickle_by_value(sys.modules[JOB_MODULE])
-    file = io.BytesIO()
+    added = [module for module in by_value if module.__name__ not in cloudpickle.list_registry_pickle_by_value()]
+    for module in added:
+        cloudpickle.register_pickle_by_value(module)
     try:
-        pickler = Noting(file)
+        pickler = Noting(file := io.BytesIO())
         pickler.dump(step)
         pickler.dump(list(classes))
-    except Exception as error:
-        raise JobError(
-            f"the job cannot be sent to worker processes: {error}. Its functions use an object that cannot be pickled, "
-            "such as an open file, a lock or a connection. Make that object in a Mapper's or Reducer's setup(), "
-            "or pass --workers 1 to run in this process."
-        ) from None
-    return file.getvalue()
+        return file.getvalue()
+    finally:
+        for module in added:
+            cloudpickle.unregister_pickle_by_value(module)
 
 
-def unpack_step(packed: bytes) -> Step:
-    unpickler = pickle.Unpickler(io.BytesIO(packed))
-    step: Step = unpickler.load()
-    # A class that came by value gets its name here too. Then each value of that class is pickled with a short
-    # reference, and not with the class's whole definition.
-    for copied in unpickler.load():
-        module = sys.modules.setdefault(copied.__module__, ModuleType(copied.__module__))
-        vars(module).setdefault(copied.__qualname__, copied)
-    return step
+def _is_users_own(name: str, module: object) -> bool:
+    """Whether this is a Python file that is part of neither Python, an installed package nor howdah."""
+    if type(module) is not ModuleType or module.__name__ != name or name.partition(".")[0] == "howdah":
+        return False
+    path = vars(module).get("__file__") or ""
+    libraries = (
+        os.path.dirname(os.__file__) + os.sep,
+        f"{os.sep}site-packages{os.sep}",
+        f"{os.sep}dist-packages{os.sep}",
+    )
+    is_plain_file = path.endswith(".py") and "__path__" not in vars(module)
+    return name == JOB_MODULE or (is_plain_file and not any(library in path for library in libraries))
 
 
 def _is_found_by_name(candidate: type) -> bool:

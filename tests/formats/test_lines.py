@@ -1,0 +1,113 @@
+"""Text input: every line once, with Hadoop's offset, and a message that names the line when it is not text."""
+
+import gzip
+import re
+
+import pytest
+from guard_pages import guarded_buffers
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from howdah.errors import InputError
+from howdah.formats import lines
+from howdah.formats.inputs import Reading
+from howdah.formats.listing import InputFile
+from howdah.formats.splits import Split, deal
+from howdah.fs.location import locate
+from howdah.kernels import Workspace, native
+from howdah.kernels.layout import Survey
+
+BOM = b"\xef\xbb\xbf"
+
+
+def read(path, data, reading=None, split_size=1 << 20, block_size=1 << 10):
+    path.write_bytes(data)
+    reader = lines.Reader(reading or Reading(), block_size)
+    with guarded_buffers():
+        splits = reader.cut(InputFile(locate(str(path)), len(data)), split_size)
+        return [pair for split in splits for batch in reader.records(split) for pair in zip(*batch, strict=True)]
+
+
+def plain_records(data, delimiter):
+    found, offset, start = [], 0, len(BOM) * data.startswith(BOM)
+    for ending in re.compile(re.escape(delimiter) if delimiter else rb"\r\n|\r|\n").finditer(data, start):
+        found.append((offset, data[start : ending.start()].decode()))
+        offset = start = ending.end()
+    return found + [(offset, data[start:].decode())] * (start < len(data))
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("lines") / "in.txt"
+
+
+@settings(max_examples=600)
+@given(
+    text=st.text("ab|\n\r é雪\ufeff", max_size=60),
+    delimiter=st.sampled_from([None, None, b"|", b"||", b"aba", b"\r\n", "雪".encode()]),
+    split_size=st.integers(1, 40),
+    block_size=st.integers(1, 40),
+)
+def test_every_line_is_read_once_wherever_the_cuts_fall(path, text, delimiter, split_size, block_size):
+    data = text.encode()
+
+    assert read(path, data, Reading(delimiter=delimiter), split_size, block_size) == plain_records(data, delimiter)
+
+
+@settings(max_examples=600)
+@given(
+    padding=st.sampled_from([0, 59, 60, 61, 62, 63, 64]),
+    tail=st.lists(
+        st.sampled_from(b"a\r\n\x80\x8f\x90\x9f\xa0\xbf\xc0\xc2\xdf\xe0\xe1\xed\xf0\xf1\xf4\xf5\xff"), max_size=5
+    ),
+)
+def test_the_vector_check_accepts_what_python_does(padding, tail):
+    data, survey = b"x" * padding + bytes(tail), Survey()
+    with guarded_buffers():
+        text = Workspace().hold(data + b"\x80\n")[: len(data)]
+        native.survey_text(text, len(text), survey)
+
+    assert survey.is_utf8 == (data.decode(errors="ignore").encode() == data)
+    assert survey.is_ascii == data.isascii()
+    assert survey.line_ends == len(re.findall(rb"\r\n|\r|\n", data))
+
+
+@given(before=st.integers(0, 50), ending=st.sampled_from([b"\n", b"\r\n", b"\r"]), size=st.integers(3, 100))
+def test_a_bad_byte_is_reported_with_its_line(path, before, ending, size):
+    data = (b"line" + ending) * before + b"caf\xe9" + ending + b"more"
+
+    with pytest.raises(InputError, match=rf"in.txt, line {before + 1}: .*0xE9.*--encoding.*--errors replace"):
+        read(path, data, split_size=size, block_size=size)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "cp1252", "shift_jis"])
+def test_other_encodings_are_read_whole_and_through_a_codec(tmp_path, encoding):
+    word = "雪" if encoding == "shift_jis" else "café"
+    data = gzip.compress((f"{word}\r\n" * 30_000).encode(encoding))
+
+    found = read(tmp_path / "in.GZ", data, Reading(encoding), split_size=10)
+
+    assert [line for _, line in found] == [word] * 30_000
+
+
+def test_bytes_that_the_named_encoding_lacks_are_refused_or_replaced(path):
+    with pytest.raises(InputError, match="line 2: the text is not valid cp1252"):
+        read(path, b"a\nb\x81\n", Reading("cp1252"))
+    assert read(path, b"a\nb\x81\n", Reading("cp1252", "replace")) == [(0, "a"), (2, "b\ufffd")]
+
+
+def test_a_line_past_the_limit_is_refused_by_number(path, monkeypatch):
+    monkeypatch.setattr(lines, "LONGEST_LINE", 1 << 20)
+
+    with pytest.raises(InputError, match="line 2: a record is longer than the limit of 1 MiB"):
+        read(path, b"short\n" + b"x" * (1 << 20) + b"\n")
+
+
+@given(sizes=st.lists(st.integers(0, 10**7), max_size=30), tasks=st.integers(1, 8))
+def test_tasks_are_contiguous_ranges_that_cover_every_split(sizes, tasks):
+    splits = [Split(InputFile(None, size), "text", number=number) for number, size in enumerate(sizes)]
+
+    ranges = deal(splits, tasks)
+
+    assert [split for task in ranges for split in task] == splits
+    assert len(ranges) <= tasks and all(ranges)
