@@ -117,7 +117,7 @@ def _run_chain(
             step = step._replace(destinations=(PartFiles(handed_on, KeptFormat(), is_lazy=True),))
         elif targets.needs_one_part(options):
             _check_single_part(step, splits)
-        counters.update(runner.run(*link.stage.plan(step, splits)))
+        counters.update(link.stage.execute(step, splits, runner.run))
     return counters
 
 

@@ -17,6 +17,7 @@ OUTPUT_FORMATS = ("tsv", "jsonl", "parquet", "sequence")
 MOST_REDUCERS = 100_000
 MOST_WORKERS = 1024
 LEAST_MEMORY = 64 << 10
+_CLUSTER_ONLY = {"queue", "container_memory", "master", "spark", "worker_python"}
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -108,6 +109,15 @@ def resolve(
         values[name] = values[name] and os.fspath(values[name])
     for name in values.keys() & {"memory", "container_memory", "split_size"}:
         values[name] = parse_size(values[name])
+    if "spark" in values:
+        values.setdefault("runner", "spark")
+    if values.get("runner") == "yarn" and "default_fs" not in values:
+        from howdah.fs.hadoop_conf import hadoop_default_fs
+
+        values["default_fs"] = hadoop_default_fs(values["settings"])
+    if values.get("runner", "local") == "local":
+        for name in _CLUSTER_ONLY & {name for name, value in keywords.items() if value is not None}:
+            raise UsageError(f"--{name.replace('_', '-')} is for a cluster. Add --runner yarn or --runner spark.")
     options = Options(**values)
     if options.refusal:
         raise UsageError(options.refusal)

@@ -76,7 +76,7 @@ def _add_shared_options(parser: argparse.ArgumentParser) -> None:
     add("--queue", metavar="NAME", help="the YARN queue")
     add("--container-memory", metavar="SIZE", help="the size of a YARN container")
     add("--master", metavar="URL", help="the Spark master")
-    add("--worker-python", metavar="PATH", help="a Python on the cluster's nodes that already has howdah")
+    add("--worker-python", metavar="PATH", help="a Python on the cluster's nodes that has the job's libraries")
 
 
 def _setting(text: str) -> tuple[str, str]:

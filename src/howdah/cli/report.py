@@ -72,7 +72,7 @@ def _print_escaped(result: Result, keywords: dict[str, Any]) -> None:
     from howdah.formats.batches import PairBatch
 
     options = resolve({name: value for name, value in keywords.items() if name in Options._fields})
-    format = output_format(options._replace(compress=None))
+    format = output_format(options._replace(compress=None)).named(result.columns)
     for batch in result.batches():
         if options.format == "jsonl":
             lines = bytes(format.encode(batch)).decode().split("\n")

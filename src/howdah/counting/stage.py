@@ -10,9 +10,10 @@ from howdah.counting.table import Deliver
 from howdah.counting.tallies import CharacterNgramTally, CharacterTally, NgramTally, Tally, TokenTally
 from howdah.counting.tokenizers import EVERY_CHARACTER, TOKENIZERS
 from howdah.engine.output import Encoded, Output
-from howdah.engine.plan import Stage
+from howdah.engine.plan import Stage, Step
 from howdah.engine.task import Task
 from howdah.formats.batches import CountBatch
+from howdah.formats.inputs import reader_type
 from howdah.formats.splits import Split
 from howdah.kernels import Workspace, native
 from howdah.kernels.layout import CHARACTERS_OF_KEY, WHOLE_KEY, WORDS_OF_KEY, Totals
@@ -37,6 +38,7 @@ class Counting(NamedTuple):
     min_count: int = 1
     by_count: bool = False
     top: int | None = None
+    spectrum: bool = False  # whether counters say how many keys have each frequency
 
     @property
     def is_of_characters(self) -> bool:
@@ -53,6 +55,13 @@ class CountStage(Stage):
         self.needs_processes = counting.pattern is not None and not self._has_raw_tokens
         pieces = WHOLE_KEY if counting.ngram == 1 else CHARACTERS_OF_KEY if counting.is_of_characters else WORDS_OF_KEY
         self._stopwords = StopWords(counting.stopwords, rule.folding, pieces) if counting.stopwords else None
+
+    def plan(self, step: Step, splits: list[Split]) -> tuple[Step, list[Split]]:
+        for split in splits if step.reading.field is None else ():
+            if split.format in ("jsonl", "parquet"):
+                # Its reader refuses, and lists the fields that it has.
+                next(reader_type(split.format)(step.reading).blocks(split), None)
+        return step, splits
 
     def map(self, splits: Iterable[Split], runs: RunMaker, task: Task) -> None:
         rule = self._rule(task.reading.delimiter)
@@ -86,6 +95,10 @@ class CountStage(Stage):
         counting = self.counting
 
         def frequent(block: memoryview) -> tuple[Totals, CountBatch]:
+            if counting.spectrum:
+                from howdah.counting.spectrum import note_spectrum
+
+                note_spectrum(block, task.counters)
             totals = Totals()
             size = native.keep_frequent(block, len(block), counting.min_count, totals)
             return totals, CountBatch(block[:size], totals.kept_keys, counting.by_file)

@@ -1,11 +1,11 @@
 """What a job is to the engine: steps, each a stage with its inputs' format, its reducers and its destinations."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from howdah.engine.output import Destination, Output
-from howdah.engine.task import Task
+from howdah.engine.task import Counters, Task
 from howdah.formats.inputs import Reading
 from howdah.formats.splits import Split
 from howdah.shuffle.runs import Run
@@ -28,6 +28,10 @@ class Stage(ABC):
     def plan(self, step: "Step", splits: list[Split]) -> tuple["Step", list[Split]]:
         """Have the last word on the step and its splits. The driver calls this once, before any task."""
         return step, splits
+
+    def execute(self, step: "Step", splits: list[Split], run: Callable[["Step", list[Split]], Counters]) -> Counters:
+        """Have the runner `run` the step. A stage may try a quicker equivalent first."""
+        return run(*self.plan(step, splits))
 
     @abstractmethod
     def map(self, splits: Iterable[Split], runs: RunMaker, task: Task) -> None:

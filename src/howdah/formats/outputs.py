@@ -1,7 +1,7 @@
 """What every output format offers, and the plain one: Hadoop's lines of key, separator and value."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, BinaryIO
 
@@ -14,6 +14,10 @@ class OutputFormat(ABC):
 
     #: Ends the name of a part file.
     suffix = ""
+
+    def named(self, columns: Sequence[str]) -> "OutputFormat":
+        """The same format for a count whose columns have these names. Plain lines have no use for them."""
+        return self
 
     @abstractmethod
     def encode(self, batch: Batch) -> Any:

@@ -6,11 +6,13 @@ would miss whatever the program has changed since, and would give another answer
 
 import importlib
 import io
+import linecache
+import marshal
 import os
 import pickle
 import sys
 from contextlib import suppress
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from howdah.engine.plan import Step
@@ -31,16 +33,18 @@ def pack_step(step: Step) -> bytes:
         raise JobError(
             f"the job cannot be sent to worker processes: {error}. Its functions use an object that cannot be pickled, "
             "such as an open file, a lock or a connection. Make that object in a Mapper's or Reducer's setup(), "
-            "or pass --workers 1 to run in this process."
+            "or run it in this process with --runner local --workers 1."
         ) from None
 
 
 def unpack_step(packed: bytes) -> Step:
     unpickler = pickle.Unpickler(io.BytesIO(packed))
     step: Step = unpickler.load()
+    classes, sources = unpickler.load()
+    linecache.cache.update({path: (0, None, lines, path) for path, lines in sources.items()})
     # A class that came by value gets its name here too. Then each value of that class is pickled with a short
     # reference, and not with the class's whole definition.
-    for copied in unpickler.load():
+    for copied in classes:
         setattr(sys.modules.setdefault(copied.__module__, _StandIn(copied.__module__)), copied.__qualname__, copied)
     return step
 
@@ -62,9 +66,14 @@ def _pack(step: Step, by_value: list[ModuleType]) -> bytes:
     import cloudpickle
 
     classes: dict[type, None] = {}
+    sources: dict[str, list[str]] = {}  # for tracebacks
 
     class Noting(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, item: Any) -> Any:
+            if isinstance(item, CodeType):
+                # cloudpickle drops the file's name, and a worker may not have the file (a notebook's cell has none).
+                sources.setdefault(item.co_filename, linecache.getlines(item.co_filename))
+                return marshal.loads, (marshal.dumps(item),)
             reduced = super().reducer_override(item)
             if isinstance(item, type) and reduced is not NotImplemented and _is_found_by_name(item):
                 classes[item] = None
@@ -76,7 +85,7 @@ def _pack(step: Step, by_value: list[ModuleType]) -> bytes:
     try:
         pickler = Noting(file := io.BytesIO())
         pickler.dump(step)
-        pickler.dump(list(classes))
+        pickler.dump((list(classes), sources))
         return file.getvalue()
     finally:
         for module in added:
