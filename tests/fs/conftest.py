@@ -1,9 +1,11 @@
 import io
 import os
 import sys
+from functools import partial
 from typing import NamedTuple
 
 import pytest
+from cluster_support import hdfs_dir, s3_bucket, s3_dir  # noqa: F401
 
 from howdah.cli.main import main
 from howdah.fs.sandbox import SandboxStore
@@ -34,17 +36,22 @@ def _plain_machine(request, monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def fs(capsysbinary, monkeypatch):
-    """Run `howdah fs` in this process."""
+def howdah(capfdbinary, monkeypatch):
+    """Run the command in this process."""
 
     def run(*arguments, stdin=b""):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        capsysbinary.readouterr()
-        status = main(["fs", *map(str, arguments)])
-        out, err = capsysbinary.readouterr()
+        capfdbinary.readouterr()
+        status = main(list(map(str, arguments)))
+        out, err = capfdbinary.readouterr()
         return Outcome(status, out, os.fsdecode(err))
 
     return run
+
+
+@pytest.fixture
+def fs(howdah):
+    return partial(howdah, "fs")
 
 
 @pytest.fixture

@@ -173,3 +173,18 @@ def test_the_sandboxs_own_files_are_unseen_and_outlive_everything(fs, sandbox):
     assert fs("-rm", "-r", "/*").status == 0
     assert os.listdir(sandbox) == [".howdah"]
     assert fs("-mkdir", "/again").status == 0
+
+
+def test_a_count_reads_and_writes_the_sandbox_and_no_further(fs, howdah, sandbox, tmp_path):
+    fs("-mkdir", "in")
+    fs("-put", "-", "in/text", stdin=b"a b a\n")
+
+    assert howdah("wordcount", "in", "-o", "/new/out").status == 0
+
+    assert fs("-ls", "-C", "/new", "/new/out").out == "/new/out\n/new/out/_SUCCESS\n/new/out/part-r-00000\n"
+    assert (sandbox / "new/out/part-r-00000").read_text() == "a\t2\nb\t1\n"
+    Path("secret").write_text("hush")
+    (sandbox / "tmp/link").symlink_to(tmp_path / "secret")
+    outcome = howdah("wordcount", "/tmp")
+    assert (outcome.status, outcome.data) == (1, b"")
+    assert "leads out of the sandbox" in outcome.err

@@ -8,7 +8,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cluster_support import hdfs_dir, s3_bucket, s3_dir  # noqa: F401
 
 from howdah.fs.globs import expand
 from howdah.fs.location import locate
@@ -240,3 +239,13 @@ def test_a_location_survives_pickling_and_its_uri(root):
 
     assert read(pickle.loads(pickle.dumps(file))) == b"data"
     assert locate(file.uri) == file
+
+
+@pytest.mark.parametrize("name", ["..", ".", ""])
+def test_an_object_whose_name_would_lead_a_copy_astray_is_refused(name, tmp_path, monkeypatch):
+    root = locate(f"local://{tmp_path}")
+    # S3 allows such keys, but neither a disk nor SeaweedFS can be made to hold one.
+    monkeypatch.setattr(root.store, "_children", lambda path: [(name, {"type": "directory"})])
+
+    with pytest.raises(OSError, match="which no path can reach"):
+        root.store.list(root.path)

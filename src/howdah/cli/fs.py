@@ -25,9 +25,9 @@ def main(arguments: list[str]) -> int:
     word, *arguments = arguments
     typed = name = "help" if word in ("-h", "--help") else word.removeprefix("-")
     if name in DEPRECATED and word != name:
-        name, option = DEPRECATED[name]
+        name, option = DEPRECATED[typed].removeprefix("-").split()
         arguments.insert(0, option)
-        print(f"{typed}: DEPRECATED: Please use '-{name} {option}' instead.", file=sys.stderr)
+        print(f"{typed}: DEPRECATED: Please use '{DEPRECATED[typed]}' instead.", file=sys.stderr)
     if name in HADOOP_ONLY:
         return _bad_usage([f"{word}: howdah does not have this command of Hadoop's"])
     if name not in COMMANDS or word == name:

@@ -6,6 +6,7 @@ import importlib
 import os
 import sys
 
+import howdah
 from howdah.errors import UsageError
 
 # For each of Hadoop's programs, its subcommands that are a howdah command under another name.
@@ -27,9 +28,7 @@ def main(arguments: list[str]) -> int:
         status: int = importlib.import_module(f"howdah.cli.{_ROUTES[program][subcommand]}").main(rest[1:])
         return status
     if subcommand == "version":
-        from importlib.metadata import version
-
-        print(f"howdah {version('howdah')}, standing in for Hadoop. It follows Hadoop 3.5 and runs no Java.")
+        print(f"howdah {howdah.__version__}, standing in for Hadoop. It follows Hadoop 3.5 and runs no Java.")
     elif subcommand == "classpath":
         print()
         print(f"{program}: the class path is empty: this is howdah, which has no jars.", file=sys.stderr)

@@ -9,11 +9,9 @@ import sys
 
 from howdah.cli.terminal import escape_controls
 from howdah.errors import OutputError, UsageError
-from howdah.fs.sandbox import OWN_NAME, SandboxStore
+from howdah.fs.hadoop_conf import SANDBOX_OWN_NAME, SAVED_HADOOP_HOME, real_hadoop_home
+from howdah.fs.sandbox import SandboxStore
 from howdah.fs.stand_ins import write_stand_ins
-
-# The real installation's HADOOP_HOME waits here while a sandbox has taken its place.
-_SAVED_HOME = "HOWDAH_SAVED_HADOOP_HOME"
 
 
 def main(arguments: list[str]) -> int:
@@ -61,7 +59,7 @@ def _prepare(directory: str) -> SandboxStore:
 def _inside(store: SandboxStore) -> list[tuple[str, str | None]]:
     return [
         ("HOWDAH_FS", store.address),
-        (_SAVED_HOME, _real_home()),
+        (SAVED_HADOOP_HOME, real_hadoop_home()),
         ("HADOOP_HOME", store.own_directory),
         ("PATH", os.pathsep.join([f"{store.own_directory}/bin", *_path_without_stand_ins()])),
     ]
@@ -70,16 +68,11 @@ def _inside(store: SandboxStore) -> list[tuple[str, str | None]]:
 def _outside() -> list[tuple[str, str | None]]:
     return [
         ("HOWDAH_FS", None),
-        (_SAVED_HOME, None),
-        ("HADOOP_HOME", _real_home()),
+        (SAVED_HADOOP_HOME, None),
+        ("HADOOP_HOME", real_hadoop_home()),
         ("PATH", os.pathsep.join(_path_without_stand_ins())),
     ]
 
 
-def _real_home() -> str | None:
-    home = os.environ.get("HADOOP_HOME")
-    return os.environ.get(_SAVED_HOME) if home and os.path.basename(home) == OWN_NAME else home
-
-
 def _path_without_stand_ins() -> list[str]:
-    return [directory for directory in os.get_exec_path() if not directory.endswith(f"/{OWN_NAME}/bin")]
+    return [directory for directory in os.get_exec_path() if not directory.endswith(f"/{SANDBOX_OWN_NAME}/bin")]

@@ -9,6 +9,10 @@ from collections.abc import Mapping
 from howdah.errors import InputError
 from howdah.fs.store import user_name
 
+# A sandbox points HADOOP_HOME at its own directory of this name, and keeps the old value in this variable.
+SANDBOX_OWN_NAME = ".howdah"
+SAVED_HADOOP_HOME = "HOWDAH_SAVED_HADOOP_HOME"
+
 # Hadoop's own limit on how often `${key}` is replaced within one value.
 _MAX_SUBSTITUTIONS = 20
 _MAX_INCLUDE_DEPTH = 10
@@ -27,8 +31,13 @@ def configuration_directory() -> str | None:
     """HADOOP_CONF_DIR, or else the configuration of the installation at HADOOP_HOME."""
     if directory := os.environ.get("HADOOP_CONF_DIR"):
         return directory
+    return os.path.join(home, "etc", "hadoop") if (home := real_hadoop_home()) else None
+
+
+def real_hadoop_home() -> str | None:
+    """HADOOP_HOME, or what it was before a sandbox took its place."""
     home = os.environ.get("HADOOP_HOME")
-    return os.path.join(home, "etc", "hadoop") if home else None
+    return os.environ.get(SAVED_HADOOP_HOME) if home and os.path.basename(home) == SANDBOX_OWN_NAME else home
 
 
 def site_settings() -> dict[str, str]:

@@ -95,7 +95,8 @@ class HdfsStore(Store):
             yield self._as_file(writer, path)
             with self._translating(path):
                 if durable:
-                    writer.hsync()
+                    with suppress(NotImplementedError):  # HDFS has no such flush for erasure-coded files
+                        writer.hsync()
                 writer.close()
                 self._client.rename(unfinished, path, overwrite)
         except BaseException:

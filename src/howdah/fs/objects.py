@@ -72,7 +72,11 @@ class ObjectStore(Store):
 
     def list(self, path: str) -> list[Status]:
         with self._translating(path):
-            entries = {name: self._status(child_path(path, name), facts) for name, facts in self._children(path)}
+            found = [(name, self._status(child_path(path, name), facts)) for name, facts in self._children(path)]
+        # Some tools mark a directory with an empty object of the same name. One that holds data must not be hidden.
+        entries = dict(sorted(found, key=lambda pair: pair[1].is_directory))
+        if twins := [name for name, entry in found if entry.size and entries[name].is_directory]:
+            raise os_error(errno.EINVAL, path, f"Holds both a file and a directory named {twins[0]!r}")
         # An object may have any name, and `..` would lead a copy out of its target.
         if odd_names := {"", ".", ".."} & entries.keys():
             raise os_error(errno.EINVAL, path, f"Holds an entry named {odd_names.pop()!r}, which no path can reach")

@@ -16,7 +16,7 @@ from howdah.fs.objects import ObjectStore
 from howdah.fs.store import SUCCESS_MARKER, Status, Usage, os_error, parent_path
 
 _PAGE_SIZE = 1000  # the most keys that S3 lists or deletes at once
-# S3 takes at most 10,000 parts, so this allows objects of 312 GB.
+# S3 takes at most 10,000 parts, so this allows objects of 312 GiB.
 _PART_SIZE = 32 << 20
 _DIRECTORY = {"type": "directory"}
 

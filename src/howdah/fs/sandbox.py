@@ -17,12 +17,12 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from howdah.errors import UsageError
+from howdah.fs.hadoop_conf import SANDBOX_OWN_NAME
 from howdah.fs.local import LocalStore
 from howdah.fs.location import SANDBOX_SCHEME
 from howdah.fs.store import Status, Store, child_path, is_within, os_error, parent_path, user_name
 
 LAYOUT_VERSION = "1"
-OWN_NAME = ".howdah"
 _GROUP = "supergroup"
 _BLOCK_SIZE = 128 << 20
 
@@ -30,7 +30,7 @@ _BLOCK_SIZE = 128 << 20
 class SandboxStore(Store):
     def __init__(self, directory: str) -> None:
         self.directory = os.path.realpath(directory)
-        self.own_directory = child_path(self.directory, OWN_NAME)
+        self.own_directory = child_path(self.directory, SANDBOX_OWN_NAME)
         self._disk = LocalStore()
         self._check_version()
 
@@ -44,7 +44,7 @@ class SandboxStore(Store):
     @classmethod
     def prepare(cls, directory: str) -> SandboxStore:
         """Make `directory` a sandbox, keeping all that it holds, with the directories that tutorials assume."""
-        own_directory = os.path.join(os.path.realpath(directory), OWN_NAME)
+        own_directory = os.path.join(os.path.realpath(directory), SANDBOX_OWN_NAME)
         if os.path.islink(own_directory):
             raise UsageError(f"{own_directory} is a link. Remove it, or choose another folder for the sandbox.")
         os.makedirs(own_directory, exist_ok=True)
@@ -68,7 +68,7 @@ class SandboxStore(Store):
 
     def list(self, path: str) -> list[Status]:
         with self._resolved(path) as real:
-            entries = [entry for entry in self._disk.list(real) if entry.name.lower() != OWN_NAME]
+            entries = [entry for entry in self._disk.list(real) if entry.name.lower() != SANDBOX_OWN_NAME]
             shadow = self._shadow(real)
             described = set(os.listdir(shadow)) if os.path.isdir(shadow) else set()
         statuses = []
@@ -115,7 +115,8 @@ class SandboxStore(Store):
             self._disk.rename(old, new)
             self._forget(new)
             if os.path.isdir(self._shadow(old)):
-                os.renames(self._shadow(old), self._shadow(new))
+                os.makedirs(parent_path(self._shadow(new)), exist_ok=True)
+                os.rename(self._shadow(old), self._shadow(new))
 
     def delete(self, path: str, recursive: bool = False) -> None:
         with self._resolved(path, follow=False) as real:
@@ -199,12 +200,14 @@ class SandboxStore(Store):
         """The directory that holds the attributes of `real`, and the shadows of all below it."""
         shadow = f"{self.own_directory}/attributes{real.removeprefix(self.directory)}"
         if os.path.realpath(shadow) != shadow:
-            raise os_error(errno.EPERM, shadow, f"The sandbox's own {OWN_NAME}/attributes holds a link; remove it")
+            raise os_error(
+                errno.EPERM, shadow, f"The sandbox's own {SANDBOX_OWN_NAME}/attributes holds a link; remove it"
+            )
         return shadow
 
     def _attributes(self, real: str) -> dict[str, str]:
         try:
-            with open(f"{self._shadow(real)}/{OWN_NAME}", encoding="utf-8-sig", errors="replace") as file:
+            with open(f"{self._shadow(real)}/{SANDBOX_OWN_NAME}", encoding="utf-8-sig", errors="replace") as file:
                 pairs = (line.partition("=") for line in file)
                 return {key.strip(): value.strip() for key, _, value in pairs if value.strip()}
         except FileNotFoundError:
@@ -218,7 +221,7 @@ class SandboxStore(Store):
     def _write_attributes(self, real: str, attributes: dict[str, str]) -> None:
         shadow = self._shadow(real)
         os.makedirs(shadow, exist_ok=True)
-        with self._disk.create(f"{shadow}/{OWN_NAME}", overwrite=True) as file:
+        with self._disk.create(f"{shadow}/{SANDBOX_OWN_NAME}", overwrite=True) as file:
             file.write(os.fsencode("".join(f"{key}={value}\n" for key, value in sorted(attributes.items()))))
 
     def _claim(self, real: str) -> None:
@@ -227,7 +230,7 @@ class SandboxStore(Store):
             self._write_attributes(real, {"owner": user_name()})
         else:
             with suppress(FileNotFoundError):
-                os.unlink(f"{self._shadow(real)}/{OWN_NAME}")
+                os.unlink(f"{self._shadow(real)}/{SANDBOX_OWN_NAME}")
 
     def _forget(self, real: str) -> None:
         with suppress(FileNotFoundError):
@@ -236,5 +239,5 @@ class SandboxStore(Store):
 
 def _refuse_own_name(inside: str, path: str) -> None:
     # In any letter case, because some disks ignore it.
-    if OWN_NAME in inside.lower().split("/"):
-        raise os_error(errno.EPERM, path, f"The name {OWN_NAME} is reserved in the sandbox")
+    if SANDBOX_OWN_NAME in inside.lower().split("/"):
+        raise os_error(errno.EPERM, path, f"The name {SANDBOX_OWN_NAME} is reserved in the sandbox")

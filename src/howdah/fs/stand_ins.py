@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from howdah.fs.hadoop_conf import real_hadoop_home
 from howdah.fs.local import LocalStore
 
 COMMANDS = ("hadoop", "hdfs", "mapred")
@@ -43,7 +44,7 @@ def is_stand_in(path: str) -> bool:
 
 def find_real_command(name: str) -> str | None:
     """Hadoop's own `name` on PATH or in $HADOOP_HOME/bin, passing over stand-ins."""
-    homes = [os.path.join(home, "bin")] if (home := os.environ.get("HADOOP_HOME")) else []
+    homes = [os.path.join(home, "bin")] if (home := real_hadoop_home()) else []
     for directory in (*os.get_exec_path(), *homes):
         path = os.path.join(directory, name)
         if os.path.isfile(path) and os.access(path, os.X_OK) and not is_stand_in(path):

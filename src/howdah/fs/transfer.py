@@ -162,7 +162,7 @@ class Transfer:
 
     def _copy_file(self, entry: _Entry, advance: Callable[[int], None]) -> None:
         source, status, target = entry.source, entry.status, entry.target
-        if self._overwrite and real_identity(source) == real_identity(target):
+        if self._overwrite and is_same_file(source, target):
             if self._move:
                 raise os_error(errno.EINVAL, target.path, "Is the very file that was to be moved")
             return
@@ -212,6 +212,13 @@ def real_identity(location: Location) -> str:
     """A name that is the same for two paths to one place, be it through links or the sandbox."""
     real = location.local_path
     return os.path.realpath(real) if real else location.uri
+
+
+def is_same_file(one: Location, other: Location) -> bool:
+    first, second = one.local_path, other.local_path
+    if first and second:
+        return os.path.exists(first) and os.path.exists(second) and os.path.samefile(first, second)
+    return one == other
 
 
 def _delete_source(entry: _Entry) -> None:

@@ -145,7 +145,8 @@ COMMANDS = {
 }
 # fmt: on
 
-DEPRECATED = {"dus": ("du", "-s"), "lsr": ("ls", "-R"), "rmr": ("rm", "-r")}
+# What replaces each, spelled as Hadoop's warning spells it.
+DEPRECATED = {"dus": "du -s", "lsr": "ls -R", "rmr": "-rm -r"}
 
 HADOOP_ONLY = (
     "bulkDelete", "checksum", "concat", "createSnapshot", "deleteSnapshot", "getfacl", "getfattr", "moveToLocal",

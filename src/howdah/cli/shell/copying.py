@@ -12,13 +12,13 @@ from howdah.cli.shell.context import Item, PathError, Shell, require_parent, tid
 from howdah.errors import HowdahError
 from howdah.fs.location import Location
 from howdah.fs.store import is_within
-from howdah.fs.transfer import SourceError, Transfer, chunks_of, read_chunks, real_identity
+from howdah.fs.transfer import SourceError, Transfer, chunks_of, is_same_file, read_chunks, real_identity
 
 _STANDARD_INPUT = "-"
 
 
 def put(shell: Shell, operands: list[str]) -> None:
-    sources, destination = operands[:-1] or operands, operands[-1] if len(operands) > 1 else "."
+    sources, destination = _sources_and_destination(operands)
     if sources == [_STANDARD_INPUT]:
         _put_standard_input(shell, destination)
     else:
@@ -26,12 +26,16 @@ def put(shell: Shell, operands: list[str]) -> None:
 
 
 def move_from_local(shell: Shell, operands: list[str]) -> None:
-    sources, destination = operands[:-1] or operands, operands[-1] if len(operands) > 1 else "."
-    _copy(shell, shell.items(sources, local=True), destination, move=True)
+    sources, destination = _sources_and_destination(operands)
+    items = shell.items(sources, local=True)
+    # Two addresses may name one remote file, which -f would replace with itself and the move then delete.
+    if remote := [item.location for item in items if not item.location.local_path]:
+        raise PathError(remote[0], "Is not on this machine. Use -mv")
+    _copy(shell, items, destination, move=True)
 
 
 def get(shell: Shell, operands: list[str]) -> None:
-    sources, destination = operands[:-1] or operands, operands[-1] if len(operands) > 1 else "."
+    sources, destination = _sources_and_destination(operands)
     _copy(shell, shell.items(sources), destination, to_local=True)
 
 
@@ -47,6 +51,10 @@ def mv(shell: Shell, operands: list[str]) -> None:
             if not _renamed(source.location, target):
                 transfer.add(*source, target)
     _run(shell, transfer)
+
+
+def _sources_and_destination(operands: list[str]) -> tuple[list[str], str]:
+    return (operands[:-1], operands[-1]) if len(operands) > 1 else (operands, ".")
 
 
 def _renamed(source: Location, target: Location) -> bool:
@@ -174,7 +182,7 @@ def append(shell: Shell, operands: list[str]) -> None:
         for location, status in files:
             if status.is_directory:
                 raise PathError(location, errno.EISDIR)
-            if real_identity(location) == real_identity(target):
+            if is_same_file(location, target):
                 raise PathError(location, "Cannot be appended to itself")
         if shell.failed:
             return
