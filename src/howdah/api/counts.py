@@ -33,8 +33,8 @@ def wordcount(
     >>> wordcount(lines=["To be, or not to be"], tokenizer="words", lower=True).top(2)
     [('be', 2), ('to', 2)]
 
-    It takes `lines`, `lower`, `normalize`, `ngram`, `stopwords`, `min_count`, `by_file`, `sort` and `top`, and every
-    other option of `howdah wordcount` as a keyword of the same name.
+    It takes `lines`, `lower`, `normalize`, `ngram`, `stopwords`, `min_count`, `by_file`, `sort`, `top` and `plot`,
+    and every other option of `howdah wordcount` as a keyword of the same name.
     """
     check_choice("tokenizer", tokenizer, TOKENIZERS)
     if pattern is None:
@@ -68,6 +68,7 @@ def _count(
     by_file: bool = False,
     sort: str | None = None,
     top: int | None = None,
+    plot: str | os.PathLike[str] | None = None,
     **keywords: Any,
 ) -> Result:
     options = resolve(keywords)
@@ -87,9 +88,29 @@ def _count(
         min_count=min_count,
         by_count=sort == "count" or top is not None,
         top=top,
+        spectrum=plot is not None,
     )
-    chain = [Link(CountStage(counting), _reducers(options, top))]
-    return launch(chain, [Source.of(input, lines)], options)
+    source = Source.of(input, lines)
+    if plot is None:
+        return _run(counting, source, options)
+    from howdah.api.plot import planned_plot
+
+    with planned_plot(os.fspath(plot), source.paths, options) as draw:
+        result = _run(counting, source, options._replace(keep=True))
+        draw(result, unit_name("character" if counting.is_of_characters else "word", ngram))
+    return result
+
+
+def unit_name(token: str, ngram: int) -> str:
+    return token if ngram == 1 else f"{ngram}-gram"
+
+
+def _run(counting: Counting, source: Source, options: Options) -> Result:
+    columns = ["file"] * counting.by_file + ["character" if counting.is_of_characters else "word", "count"]
+    chain = [Link(CountStage(counting), _reducers(options, counting.top))]
+    result = launch(chain, [source], options, targets.output_format(options).named(columns))
+    result.columns = tuple(columns)
+    return result
 
 
 def _reducers(options: Options, top: int | None) -> int:

@@ -12,6 +12,7 @@ from howdah.formats.listing import InputFile
 from howdah.formats.splits import Split
 
 _HELD_IN_MEMORY = 8 << 20
+_SHOWN_IN_REPR, _SHOWN_IN_TABLE = 5, 20
 
 
 class Result:
@@ -26,6 +27,8 @@ class Result:
         #: Hadoop's counters and the job's own, by name. Those of a chain of jobs are added up.
         self.counters = counters
         self.seconds = seconds
+        #: What tables call the parts of a pair. A count has its own names, and three of them with `by_file`.
+        self.columns: Sequence[str] = ("key", "value")
         self._files = files
         self._held: list[Batch] | None = None
         self._release: Callable[[], object] = release
@@ -71,6 +74,15 @@ class Result:
             best = above + nsmallest(count - len(above), (pair for pair in best if pair[1] == floor), key=_key_order)
         return sorted(sorted(best, key=_key_order), key=lambda pair: pair[1], reverse=True)
 
+    def to_arrow(self) -> Any:
+        """A `pyarrow.Table` with `columns`, for `.to_pandas()` or `polars.from_arrow`. It needs the `parquet` extra.
+
+        A count gets there with no Python object for a row.
+        """
+        from howdah.formats.arrow import empty_table, joined, table_of
+
+        return joined([table_of(batch, self.columns) for batch in self.batches()] or [empty_table(self.columns)])
+
     def batches(self) -> Iterator[Batch]:
         """The pairs in the form that the job had them, for exporters."""
         if self._held is not None:
@@ -91,6 +103,40 @@ class Result:
 
     def __exit__(self, *failure: object) -> None:
         self.close()
+
+    def __repr__(self) -> str:
+        from reprlib import Repr
+
+        if self._files is None:
+            return "<howdah.Result, closed>"
+        brief = Repr()
+        brief.maxstring = brief.maxother = 60
+        caption, pairs = self._preview(_SHOWN_IN_REPR)
+        return f"<howdah.Result, {caption}{': ' * bool(pairs)}{', '.join(map(brief.repr, pairs))}>"
+
+    def _repr_html_(self) -> str | None:
+        from howdah.api.display import counts_as_html, pairs_as_html
+
+        if self._files is None:
+            return None
+        caption, pairs = self._preview(_SHOWN_IN_TABLE)
+        if self._is_count:
+            return counts_as_html(self.columns, pairs, self.counters["MAP_OUTPUT_RECORDS"], caption)
+        return pairs_as_html(self.columns, pairs, caption)
+
+    @property
+    def _is_count(self) -> bool:
+        return self.columns[-1] == "count"
+
+    def _preview(self, most: int) -> tuple[str, list[Pair]]:
+        """A caption, and a count's commonest pairs or a job's first."""
+        from itertools import islice
+
+        if self._is_count:
+            size = self.counters["REDUCE_OUTPUT_RECORDS"]
+            return f"the top {most} of " * (size > most) + f"{size:,} count{'s' * (size != 1)}", self.top(most)
+        first = list(islice(self, most + 1))
+        return "the first " * (len(first) > most) + f"{len(first[:most])} pair{'s' * (len(first) != 1)}", first[:most]
 
 
 def _key_order(pair: Pair) -> bytes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from howdah.api.counts import LONGEST_NGRAM, SORT_ORDERS
+from howdah.api.counts import LONGEST_NGRAM, SORT_ORDERS, unit_name
 from howdah.api.result import Result
 from howdah.cli.job_arguments import JobParser
 from howdah.cli.report import run_and_report
@@ -19,11 +19,18 @@ def run_count(count: Callable[..., Result], unit: str, parser: JobParser, argume
     add("--by-file", action="store_true", help="a count for each file")
     add("--sort", choices=SORT_ORDERS, help="default: key")
     add("--top", type=int, metavar="K", help="only the K commonest, by count and then key")
+    add("--plot", metavar="FILE", help="draw the commonest and the rank-frequency curve, as .png or .svg")
     keywords = parser.parse_job(arguments)
-    noun = unit if keywords.get("ngram", 1) == 1 else f"{keywords['ngram']}-gram"
+    noun = unit_name(unit, keywords.get("ngram", 1))
 
     def describe(result: Result) -> str:
         total, distinct = result.counters["MAP_OUTPUT_RECORDS"], result.counters["REDUCE_INPUT_GROUPS"]
         return f"{total:,} {noun}{'s' * (total != 1)}, {distinct:,} distinct"
 
-    return run_and_report(count, keywords, describe)
+    return run_and_report(count, keywords, describe, _show_top if "top" in keywords else None)
+
+
+def _show_top(result: Result) -> None:
+    from howdah.cli.top_table import show_top
+
+    show_top(result)

@@ -1,0 +1,99 @@
+"""Batches as Arrow tables. Importing this module imports pyarrow, or says how to install it.
+
+A value that would come back as something else is refused, never changed.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain
+from typing import Any
+
+from howdah.errors import JobError, MissingExtraError
+from howdah.formats.batches import Batch, CountBatch
+from howdah.kernels import native
+from howdah.kernels.memory import PADDING
+
+try:
+    import pyarrow
+except ImportError as error:
+    raise MissingExtraError.naming("parquet", "Parquet or Arrow") from error
+
+__all__ = ["empty_table", "joined", "pyarrow", "table_of"]
+
+_MOST_FIELDS = 1000
+_CONVERSION_ERRORS = (pyarrow.ArrowException, OverflowError, TypeError, ValueError)
+
+
+def table_of(batch: Batch, columns: Sequence[str]) -> Any:
+    """A copy that outlives the batch. Counts need no Python object for a row."""
+    if isinstance(batch, CountBatch):
+        keys = [_key_column(batch, part) for part in ((1, 2) if batch.labelled else (0,))]
+        counts = pyarrow.Array.from_buffers(pyarrow.int64(), len(batch), [None, pyarrow.py_buffer(batch.counts())])
+        return pyarrow.Table.from_arrays([*keys, counts], names=list(columns))
+    pairs = batch.pairs()
+    try:
+        arrays = [_column([pair[side] for pair in pairs]) for side in (0, 1)]
+    except _CONVERSION_ERRORS as error:
+        raise no_one_type(error) from error
+    return pyarrow.Table.from_arrays(arrays, names=list(columns))
+
+
+def empty_table(columns: Sequence[str]) -> Any:
+    """Only a count's types are known without a pair to look at."""
+    kinds = [pyarrow.null()] * 2
+    if columns[-1] == "count":
+        kinds = [pyarrow.string()] * (len(columns) - 1) + [pyarrow.int64()]
+    return pyarrow.Table.from_batches([], pyarrow.schema(zip(columns, kinds, strict=True)))
+
+
+def joined(tables: Iterable[Any]) -> Any:
+    """One table, with types wide enough for all."""
+    try:
+        return pyarrow.concat_tables(tables, promote_options="permissive")
+    except _CONVERSION_ERRORS as error:
+        raise no_one_type(error) from error
+
+
+def no_one_type(cause: object) -> JobError:
+    return JobError(
+        f"the job's pairs do not fit Arrow's and Parquet's columns ({cause}). "
+        "Yield keys of one type and values of one type, or write JSON Lines."
+    )
+
+
+def _key_column(batch: CountBatch, part: int) -> Any:
+    offsets = pyarrow.allocate_buffer(4 * (len(batch) + 1))
+    values = pyarrow.allocate_buffer(len(batch.records) + PADDING, resizable=True)
+    size = native.gather_keys(batch.records, len(batch.records), part, offsets.address, values.address)
+    values.resize(size, shrink_to_fit=True)
+    return pyarrow.Array.from_buffers(pyarrow.string(), len(batch), [None, offsets, values])
+
+
+def _column(values: Sequence[Any]) -> Any:
+    """Tuples and dicts become structs, and lists become lists. Arrow itself infers the rest."""
+    examples = {type(value): value for value in values if value is not None}
+    if not any(issubclass(kind, dict | list | tuple | set | frozenset) for kind in examples):
+        kinds = {pyarrow.infer_type([example]) for example in examples.values()}
+        if len(kinds) > 1 and kinds != {pyarrow.int64(), pyarrow.float64()}:
+            raise _mixed(examples)
+        return pyarrow.array(values)
+    nulls = pyarrow.array([value is None for value in values])
+    present = [value for value in values if value is not None]
+    if all(issubclass(kind, tuple) for kind in examples) and len(set(map(len, present))) == 1 and present[0]:
+        names = getattr(present[0], "_fields", None) or [f"_{number + 1}" for number in range(len(present[0]))]
+        parts = [_column([value and value[index] for value in values]) for index in range(len(names))]
+        return pyarrow.StructArray.from_arrays(parts, list(names), mask=nulls)
+    if all(issubclass(kind, dict) for kind in examples):
+        names = list(dict.fromkeys(chain.from_iterable(present)))
+        if not 0 < len(names) <= _MOST_FIELDS or not all(isinstance(name, str) for name in names):
+            raise TypeError(f"dicts need from 1 to {_MOST_FIELDS:,} different string keys; yield list(d.items())")
+        parts = [_column([value.get(name) if value else None for value in values]) for name in names]
+        return pyarrow.StructArray.from_arrays(parts, names, mask=nulls)
+    if not all(issubclass(kind, list | tuple | set | frozenset) for kind in examples):
+        raise _mixed(examples)
+    offsets = pyarrow.array(accumulate((len(value or ()) for value in values), initial=0), pyarrow.int32())
+    items = [item for value in present for item in (sorted(value) if isinstance(value, set | frozenset) else value)]
+    return pyarrow.ListArray.from_arrays(offsets, _column(items), mask=nulls)
+
+
+def _mixed(kinds: Iterable[type]) -> TypeError:
+    return TypeError(f"one column has both {' and '.join(kind.__name__ for kind in kinds)}")
