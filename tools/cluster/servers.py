@@ -99,6 +99,7 @@ class Cluster:
         }
         for n in (1, 2):
             worker = [spark_class, "org.apache.spark.deploy.worker.Worker", "--cores", "1", "--memory", "2g"]
+            worker += ["--host", f"127.0.0.{n + 1}"]  # Spark runs a speculative attempt only on another host.
             worker += ["--webui-port", f"808{n}", "--work-dir", f"{data}/spark-worker{n}", settings.SPARK_MASTER]
             servers[f"namenode{n}"] = Server(["hdfs", "namenode"], 8019 + n, f"-Dn={n}")
             servers[f"datanode{n}"] = Server(["hdfs", "datanode"], 9840 + n, f"-Dn={n}")

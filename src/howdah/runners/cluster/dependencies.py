@@ -1,0 +1,160 @@
+"""Work out which code a pickled job needs on a worker.
+
+The pickle names modules, and so do the import statements in the functions that it holds and in the user's own
+modules. An installed library goes whole, with the libraries that it requires; any other module goes as files.
+"""
+
+import dis
+import functools
+import importlib.metadata
+import importlib.util
+import linecache
+import os
+import re
+import sys
+import types
+import zipfile
+import zipimport
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from howdah.runners.cluster.bundles import compile_quietly, files_under
+from howdah.runners.step_pickle import JOB_MODULE
+
+
+class References(NamedTuple):
+    modules: set[str]
+    sources: dict[str, list[str]]  # the lines of each file whose functions are copied, for tracebacks
+
+
+class Code(NamedTuple):
+    own_files: dict[str, str]  # the user's modules: name on the worker, path here
+    libraries: set[str]  # names of installed distributions
+
+
+def references_of(value: object) -> References:
+    """What the pickle of `value` leaves to be found at the other end."""
+    found = References(set(), {})
+
+    class Noting(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, item: Any) -> Any:
+            reduced = super().reducer_override(item)
+            if isinstance(item, types.CodeType):
+                found.modules.update(_imports_in(item))
+                found.sources[item.co_filename] = linecache.getlines(item.co_filename)
+            elif isinstance(item, types.ModuleType):
+                found.modules.add(item.__name__)
+            elif reduced is NotImplemented and callable(item) and hasattr(item, "__name__"):  # It goes by name.
+                found.modules.add(getattr(item, "__module__", None) or type(item).__module__)
+            return reduced
+
+    with open(os.devnull, "wb") as nowhere:
+        Noting(nowhere).dump(value)
+    return found
+
+
+def imports_of(path: str) -> Iterator[str]:
+    with open(path, "rb") as file:
+        return _imports_in_source(file.read())
+
+
+def find_code(modules: Iterable[str]) -> Code:
+    """Where these modules, and the modules that the user's own import, are on this machine."""
+    code = Code({}, set())
+    seen = {"", "__main__", JOB_MODULE, "howdah", *sys.stdlib_module_names}
+    pending = list(modules)
+    providers = functools.cache(importlib.metadata.packages_distributions)
+    while pending:
+        name = pending.pop().partition(".")[0]
+        if name in seen:
+            continue
+        seen.add(name)
+        try:
+            spec = importlib.util.find_spec(name)
+        except ValueError:  # A module that was made in memory.
+            continue
+        if spec is None:  # An optional import, or one that fails here as well.
+            continue
+        paths = list(filter(os.path.exists, spec.submodule_search_locations or [spec.origin or ""]))
+        if isinstance(spec.loader, zipimport.zipimporter):
+            pending += _add_archive(spec.loader.archive, code.own_files)
+        elif libraries := [library for library in providers().get(name, ()) if _holds(library, paths)]:
+            code.libraries.update(libraries)
+        else:
+            pending += [module for path in paths for module in _add_module(name, path, code.own_files)]
+    return code
+
+
+def library_files(libraries: Iterable[str]) -> dict[str, dict[str, str]]:
+    """The files of each library, and of the installed libraries that they require."""
+    found: dict[str, dict[str, str]] = {}
+    seen = set()
+    pending = [(library, "") for library in libraries]
+    while pending:
+        name, extra = wanted = pending.pop()
+        if wanted in seen or name == "howdah":
+            continue
+        seen.add(wanted)
+        try:
+            library = importlib.metadata.distribution(name)
+        except importlib.metadata.PackageNotFoundError:
+            continue  # It is required only on another platform or Python.
+        found[library.name] = {
+            file.as_posix(): str(file.locate())
+            for file in library.files or ()
+            if not {"..", "__pycache__"} & set(file.parts) and os.path.isfile(file.locate())
+        }
+        for requirement in library.requires or ():
+            if match := re.match(r"""([\w.-]+)\s*(?:\[(.*?)\])?(?:.*extra\s*==\s*["'](.*?)["'])?""", requirement):
+                required, extras, only_for = match.groups("")
+                if only_for in ("", extra):
+                    pending += [(required, each.strip()) for each in extras.split(",")]
+    return found
+
+
+def _add_module(name: str, path: str, own_files: dict[str, str]) -> list[str]:
+    """Add a module or a package with its data, and say what it imports."""
+    files = dict(files_under(path, name if os.path.isdir(path) else os.path.basename(path)))
+    sources = {inner: file for inner, file in files.items() if inner.endswith(".py")}
+    # Any directory can be imported, a folder of input too.
+    own_files.update(sources if os.path.isdir(path) and f"{name}/__init__.py" not in files else files)
+    return [module for file in sources.values() for module in imports_of(file)]
+
+
+def _add_archive(path: str, own_files: dict[str, str]) -> list[str]:
+    """Add a zip that modules are imported from, such as a packaged driver, and say what they import."""
+    if path in own_files.values():
+        return []
+    own_files[f"{len(own_files)}.pyz"] = path
+    with zipfile.ZipFile(path) as archive:
+        sources = [name for name in archive.namelist() if name.endswith(".py") and name != "__main__.py"]
+        return [module for name in sources for module in _imports_in_source(archive.read(name))]
+
+
+def _holds(library: str, paths: list[str]) -> bool:
+    """False for an editable install, and for a module of the user's that hides a library's."""
+    distribution = importlib.metadata.distribution(library)
+    if distribution.read_text("RECORD") is None:  # An egg-info in a source tree lists files that may have changed.
+        return False
+    top_level = {file.parts[0] for file in distribution.files or ()}
+    places = {os.path.realpath(str(distribution.locate_file(top))) for top in top_level}
+    return any(os.path.realpath(path) in places for path in paths)
+
+
+def _imports_in_source(source: bytes) -> Iterator[str]:
+    code = compile_quietly(source, "")
+    return _imports_in(code) if code else iter(())
+
+
+def _imports_in(code: types.CodeType) -> Iterator[str]:
+    """The absolute imports in some code and in the functions inside it."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    # An import statement loads its level, then the names that it wants, and then imports.
+    for level, step in zip(steps, steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME" and level.argval == 0:
+            yield step.argval
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _imports_in(constant)
