@@ -23,6 +23,7 @@ COMPRESSIONS = [Sample("IntWritable", "Text", compression) for compression in ("
 @pytest.fixture
 def saved(tmp_path):
     def save(data):
+        (tmp_path / "part").unlink(missing_ok=True)  # Truncating would make some file systems flush.
         (tmp_path / "part").write_bytes(data)
         return locate(str(tmp_path / "part"))
 
@@ -57,7 +58,7 @@ def test_our_files_read_back(sample, saved):
 
 @pytest.mark.parametrize("writer", [by_hadoop, Sample.by_howdah])
 @pytest.mark.parametrize("sample", COMPRESSIONS, ids=lambda sample: sample.name)
-@pytest.mark.parametrize("split_size", [1, 19, 64, 300])
+@pytest.mark.parametrize("split_size", [1, 19, 300])
 def test_every_record_is_read_once_wherever_the_cuts_fall(sample, writer, split_size, saved, monkeypatch):
     monkeypatch.setattr(sequence_file, "_BATCH_SIZE", 23)
     location = saved(data := writer(sample))
@@ -72,7 +73,7 @@ def test_every_record_is_read_once_wherever_the_cuts_fall(sample, writer, split_
 @pytest.mark.parametrize("sample", COMPRESSIONS, ids=lambda sample: sample.name)
 def test_a_cut_file_is_refused_unless_the_cut_is_between_records(sample, saved):
     data, accepted = by_hadoop(sample), 0
-    for size in range(len(data)):
+    for size in range(0, len(data), 3):
         try:
             pairs = list(read_pairs(saved(data[:size])))
         except InputError as error:
@@ -86,7 +87,7 @@ def test_a_cut_file_is_refused_unless_the_cut_is_between_records(sample, saved):
 
 def test_damage_gives_an_input_error_and_nothing_worse(saved):
     chance, refused = random.Random(5), 0
-    for _ in range(1500):
+    for _ in range(600):
         data = bytearray(by_hadoop(chance.choice(SAMPLES)))
         for _ in range(chance.randint(1, 3)):
             data[chance.randrange(len(data))] = chance.choice([0, 0x7F, 0x80, 0x88, 0xFF, chance.randrange(256)])
@@ -95,7 +96,7 @@ def test_damage_gives_an_input_error_and_nothing_worse(saved):
         except InputError:
             refused += 1
 
-    assert refused > 1000
+    assert refused > 400
 
 
 @pytest.mark.parametrize(

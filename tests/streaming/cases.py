@@ -165,6 +165,7 @@ CASES = [
     case("a line a map", f"{NLINE} -mapper cat -reducer NONE", b"a\nbbbb\nccccccc\n"),
     case("two lines a map", f"-D mapred.line.input.format.linespermap=2 {NLINE} -mapper 'wc -l'", b"a\r\nb\rc\nd\ne"),
     case("an empty first line a map", f"{NLINE} -mapper cat", b"\n\nx\n"),
+    case("lines of one length, a line a map", f"{NLINE} -mapper cat -reducer NONE", b"a\nb\nc\n"),
     case("no line, no map", f"{NLINE} -mapper 'wc -l'", b""),
     case("TextInputFormat by name", f"-inputformat org.apache.hadoop.mapred.TextInputFormat {CAT}"),
     sequence("numbers", "-mapper cat", "IntWritable", "DoubleWritable"),

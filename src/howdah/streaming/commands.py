@@ -151,7 +151,7 @@ class Commands:
     def _describe(self, role: str, attempt: Attempt, misconduct: _Misconduct, log: ErrorLog) -> str:
         place = f"partition {attempt.task.index}"
         if split := attempt.split:
-            stretch = f", bytes {max(split.start, 0)} to {split.start + split.size}"
+            stretch = f", bytes {split.start} to {split.start + split.size}"
             place = split.name + (stretch if split.file.size is not None else "")
         lines = [f"the {role} `{self._texts[role]}` {misconduct.what} on {place}. {misconduct.advice}".rstrip()]
         if log.status:

@@ -47,8 +47,8 @@ class Environment:
         }
         if split:
             settings["mapreduce.map.input.file"] = split.file.location.uri if split.file.location else "-"
-            settings["mapreduce.map.input.start"] = str(max(split.start, 0))
-            settings["mapreduce.map.input.length"] = str(split.size + min(split.start, 0))
+            settings["mapreduce.map.input.start"] = str(split.start)
+            settings["mapreduce.map.input.length"] = str(split.size)
         settings |= {_OLD_NAMES[key]: value for key, value in settings.items()}
         return self.of_job | {"PWD": directory} | self._variables(settings) | self._explicit
 

@@ -1,5 +1,6 @@
 """Streaming's input formats: where each cuts its files, and what a mapper gets from a split."""
 
+from bisect import bisect_left
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from itertools import accumulate, islice, pairwise
 
@@ -30,7 +31,9 @@ class Inputs:
         self.reading = reading
         if self._format == "n-lines":
             lines_each = whole_number(settings, "mapreduce.input.lineinputformat.linespermap", 1, least=1)
-            self.splits = numbered(_line_splits(files, lines_each))
+            if reading.delimiter or reading.encoding not in (None, "utf-8"):
+                raise UsageError("NLineInputFormat counts plain lines, so it takes no record delimiter or --encoding.")
+            self.splits = _numbered_as_hadoops(_line_splits(files, lines_each))
         else:
             self.splits = numbered(self._sized_splits(files, settings, spec.reducers > 0))
         self.types = Types(LONG if self._format in ("text", "n-lines") else TEXT, TEXT)
@@ -39,7 +42,7 @@ class Inputs:
 
     def lines(self, split: Split, task: Task) -> Iterator[bytes | memoryview]:
         """A mapper's standard input."""
-        if split.format != "text" or self._format == "key-value" or self._wiring.sends_keys:
+        if self._format != "text" or self._wiring.sends_keys:
             for batch in self.batches(split, task):
                 yield batch.for_command(self._wiring)
             return
@@ -54,7 +57,8 @@ class Inputs:
 
     def batches(self, split: Split, task: Task) -> Generator[RecordBatch, None, None]:
         """The split's records. A batch is good until the next is asked for."""
-        for batch in (self._text_batches if split.format == "text" else self._sequence_batches)(split, task):
+        read = self._sequence_batches if split.format == "sequence" else self._offset_batches
+        for batch in (self._key_value_batches if self._format == "key-value" else read)(split, task):
             task.counters["MAP_INPUT_RECORDS"] += batch.count
             yield batch
 
@@ -68,19 +72,28 @@ class Inputs:
         share = total // max(maps, 1)
         return [split for file in files for split in reader.cut(file, max(least, min(share, block_size(file))))]
 
-    def _text_batches(self, split: Split, task: Task) -> Iterator[RecordBatch]:
+    def _key_value_batches(self, split: Split, task: Task) -> Iterator[RecordBatch]:
         space = Workspace()
-        for number, block in enumerate(task.reader(split).blocks(split)):
-            if self._format == "key-value" and not self.reading.delimiter:
-                yield RecordBatch.of_lines(block.text, self._key_separator, 1, self.types, space)
-            elif self._format == "key-value":
+        for block in task.reader(split).blocks(split):
+            if self.reading.delimiter:
                 keys, _, values = zip(*[line.partition(self._key_separator) for line in self._cut(block)], strict=True)
                 yield RecordBatch.of(keys, values, self.types, space)
             else:
-                records = self._cut(block)
-                offsets = self._offsets(block, records)
-                if number == split.start == 0 and block.offset == _BOM_SIZE:
-                    offsets[0] = 0
+                yield RecordBatch.of_lines(block.text, self._key_separator, 1, self.types, space)
+
+    def _offset_batches(self, split: Split, task: Task) -> Iterator[RecordBatch]:
+        space, read, is_exact = Workspace(), split, self._format == "n-lines"
+        if is_exact:  # The reader gives the lines that start after a split's first byte, and up to its end.
+            read = split._replace(start=max(split.start - 1, 0))
+        for number, block in enumerate(task.reader(read).blocks(read)):
+            records = self._cut(block)
+            offsets = self._offsets(block, records)
+            if number == read.start == 0 and block.offset == _BOM_SIZE:
+                offsets[0] = 0
+            if is_exact:
+                owned = slice(bisect_left(offsets, split.start), bisect_left(offsets, split.start + split.size))
+                offsets, records = offsets[owned], records[owned]
+            if records:
                 yield RecordBatch.of([b"%d" % offset for offset in offsets], records, self.types, space)
 
     def _cut(self, block: Block) -> list[bytes]:
@@ -122,6 +135,7 @@ def _common_types(files: Sequence[InputFile]) -> Types:
 
 
 def _line_splits(files: Sequence[InputFile], lines_each: int) -> list[Split]:
+    """Unlike other splits, each of these covers exactly its lines."""
     splits: list[Split] = []
     for file in files:
         if file.location is None or file.size is None or codec_for(file.location.name):
@@ -132,11 +146,14 @@ def _line_splits(files: Sequence[InputFile], lines_each: int) -> list[Split]:
                 f"NLineInputFormat would start more than {MOST_LINE_SPLITS:,} mappers. "
                 "Raise mapreduce.input.lineinputformat.linespermap."
             )
-        # A split owns the lines that start after its first byte. But one that starts at 0 owns the first line too,
-        # so after an empty first line the next split has to start before that.
-        for start, end in pairwise([*starts, file.size]):
-            splits.append(Split(file, "text", -1 if start == 1 else max(start - 1, 0), end - 1))
+        splits += [Split(file, "text", start, end) for start, end in pairwise([*starts, file.size])]
     return splits
+
+
+def _numbered_as_hadoops(splits: list[Split]) -> list[Split]:
+    """Hadoop's first split of a file is a byte shorter, which can change the order of their lengths."""
+    shortened = numbered([split._replace(start=split.start or 1) for split in splits])
+    return [split._replace(number=other.number) for split, other in zip(splits, shortened, strict=True)]
 
 
 def _line_starts(file: InputFile) -> Iterator[int]:
