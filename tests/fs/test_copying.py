@@ -191,3 +191,12 @@ def test_the_longest_name_and_one_that_is_not_utf8_are_copied(fs):
 
     assert fs("-cp", "in", "out").status == 0
     assert fs("-ls", "-C", "out").data == b"out/caf\xe9\nout/" + b"n" * 255 + b"\n"
+
+
+def test_writing_to_dev_stdout_does_not_replace_the_file_behind_it():
+    make("a")
+    script = 'echo before; "$0" -m howdah fs -getmerge a /dev/stdout; echo after'
+    with open("log", "w") as log:
+        subprocess.run(["sh", "-ec", script, sys.executable], stdout=log, check=True)
+
+    assert Path("log").read_text() == "before\naafter\n"

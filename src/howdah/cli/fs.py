@@ -43,12 +43,13 @@ def main(arguments: list[str]) -> int:
 def _run(shell: Shell, function: str, operands: list[str]) -> int:
     module, _, name = function.partition(".")
     try:
-        getattr(importlib.import_module(f"howdah.cli.shell.{module}"), name)(shell, operands)
+        try:
+            getattr(importlib.import_module(f"howdah.cli.shell.{module}"), name)(shell, operands)
+        except HowdahError as error:
+            shell.fail(str(error))
         shell.flush()
     except StopError:
         return 1
-    except HowdahError as error:
-        shell.fail(str(error))
     return int(shell.failed)
 
 

@@ -13,12 +13,16 @@ from typing import BinaryIO
 
 from howdah.fs.store import NOMINAL_BLOCK_SIZE, Status, Store, in_name_order, os_error, unfinished_path
 
+# These may lead to a regular file, but one that the shell has open and others write to as well.
+_STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2, "/dev/fd/1": 1, "/dev/fd/2": 2}
+
 
 class LocalStore(Store):
     def status(self, path: str) -> Status:
         found = os.lstat(path)
         is_link = stat.S_ISLNK(found.st_mode)
-        return _status(path, os.stat(path) if is_link else found, is_link)
+        status = _status(path, os.stat(path) if is_link else found, is_link)
+        return status._replace(size=0, is_stream=True) if path in _STANDARD_STREAMS else status
 
     def list(self, path: str) -> list[Status]:
         statuses = []
@@ -46,6 +50,8 @@ class LocalStore(Store):
         if os.path.lexists(path):
             if not overwrite:
                 raise os_error(errno.EEXIST, path)
+            if path in _STANDARD_STREAMS:
+                return open(_STANDARD_STREAMS[path], "wb", closefd=False)
             existing = self.find(path)
             if existing and existing.is_directory:
                 raise os_error(errno.EISDIR, path)

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from howdah.cli.shell.commands import BadUsageError
 from howdah.cli.terminal import escape_controls
@@ -146,20 +146,25 @@ class Shell:
 
     def print(self, line: str, end: str = "\n") -> None:
         """Print a line that holds names: exactly for a program, and harmlessly for a terminal."""
-        self._output.write(os.fsencode((escape_controls(line) if self._on_terminal else line) + end))
+        self.write(os.fsencode((escape_controls(line) if self._on_terminal else line) + end))
 
     def write(self, data: bytes | memoryview) -> None:
         try:
             self._output.write(data)
-        except BrokenPipeError:
-            raise
         except OSError as error:
-            self.failed = True
-            print(f"{self.command}: Unable to write to output stream: {error.strerror}", file=sys.stderr)
-            raise StopError from error
+            self._stop_writing(error)
 
     def flush(self) -> None:
-        self._output.flush()
+        try:
+            self._output.flush()
+        except OSError as error:
+            self._stop_writing(error)
+
+    def _stop_writing(self, error: OSError) -> NoReturn:
+        if isinstance(error, BrokenPipeError):
+            raise error
+        print(f"{self.command}: Unable to write to output stream: {error.strerror}", file=sys.stderr)
+        raise StopError from error
 
 
 def tidied(location: Location) -> Location:
