@@ -7,7 +7,7 @@ import signal
 import sys
 
 import howdah
-from howdah.cli.terminal import escape_controls
+from howdah.cli.terminal import escape_message
 from howdah.errors import HowdahError, UsageError, out_of_memory
 
 # A command's module has `main(arguments: list[str]) -> int`.
@@ -90,8 +90,7 @@ def _usage() -> str:
 
 
 def _fail(error: HowdahError) -> int:
-    lines = ("\t".join(map(escape_controls, line.split("\t"))) for line in str(error).split("\n"))
-    print("howdah:", "\n".join(lines), file=sys.stderr)
+    print("howdah:", escape_message(str(error)), file=sys.stderr)
     return error.exit_status
 
 

@@ -10,3 +10,8 @@ _ESCAPES |= {0xDC00 + byte: f"\\x{byte:02x}" for byte in range(0x80, 0x100)}
 def escape_controls(text: str) -> str:
     r"""Spell each control character as Python would (`\n`, `\x1b`), and leave all else alone."""
     return text if text.isprintable() else text.translate(_ESCAPES)
+
+
+def escape_message(text: str) -> str:
+    """Like `escape_controls`, but a message keeps its own tabs and line breaks."""
+    return "\n".join("\t".join(map(escape_controls, line.split("\t"))) for line in text.split("\n"))
