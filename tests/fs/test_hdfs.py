@@ -118,7 +118,9 @@ def test_a_datanode_lost_in_mid_read_costs_nothing_unless_it_had_the_only_copy(f
     fs("-D", "dfs.blocksize=24m", "-put", "-", f"{hdfs_dir}/twice", stdin=data)
     fs("-D", "dfs.blocksize=512", "-D", "dfs.replication=1", "-put", "-", f"{hdfs_dir}/once", stdin=data[: 512 * 30])
     twice = locate(f"{hdfs_dir}/twice")
-    readers = [twice.store.open(twice.path) for _ in range(12)]  # each picks one of the two replicas at random
+    readers = [
+        twice.store.open(twice.path, 0, len(data)) for _ in range(12)
+    ]  # each picks one of the two replicas at random
     assert all(reader.read(100) == data[:100] for reader in readers)
 
     with server_stopped("datanode1"):

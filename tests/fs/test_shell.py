@@ -14,7 +14,7 @@ import pytest
 from howdah.cli.shell.attributes import changed_mode
 from howdah.cli.shell.commands import COMMANDS
 from howdah.cli.shell.sizes import rounded_size
-from howdah.cli.terminal import escape_controls
+from howdah.cli.terminal import escape_controls, escape_message
 
 HOWDAH = [sys.executable, "-m", "howdah"]
 TRASH_ON = ("-D", "fs.trash.interval=60")
@@ -187,6 +187,7 @@ def test_names_cannot_command_a_terminal():
 
     assert on_terminal([*HOWDAH, "fs", "-ls", "-C"]) == "a\\x1b]0;title\\x07\\nb\r\n"
     assert escape_controls("雪\u200d \x9b\u202e\udce9") == "雪\u200d \\x9b\\u202e\\xe9"
+    assert escape_message("a\tb\n\x1bc") == "a\tb\n\\x1bc"
 
 
 PROGRESS = """

@@ -61,14 +61,15 @@ def test_a_file_reads_back_and_is_described(root, data, durable):
     assert abs(status.modified - time.time()) < 120
 
 
-def test_threads_read_from_any_offset_into_buffers_of_any_size(root):
+@pytest.mark.parametrize("likely_end", [None, 300_000, 9_000_000])
+def test_threads_read_from_any_offset_into_buffers_of_any_size(root, likely_end):
     data = random.Random(1).randbytes(1_500_000)
     file = write(root / "f", data)
 
     def agrees(start, size):
         buffer, seen = bytearray(size), bytearray()
         wanted = data[start : start + size * 50]
-        with root.store.open(file.path, start) as stream:
+        with root.store.open(file.path, start, likely_end) as stream:
             while len(seen) < size * 50 and (count := stream.readinto(buffer)):
                 seen += buffer[:count]
         return seen[: size * 50] == wanted

@@ -20,6 +20,7 @@ def main(arguments: list[str]) -> int:
         usage='eval "$(howdah sandbox DIR)"\n       eval "$(howdah sandbox --off)"',
         description="Let a folder play HDFS in this shell: it becomes the default file system, "
         "and hadoop, hdfs and mapred call howdah.",
+        epilog='example: eval "$(howdah sandbox ./hdfs)"; hadoop fs -ls /',
     )
     choice = parser.add_mutually_exclusive_group(required=True)
     choice.add_argument("directory", nargs="?", metavar="DIR", help="the folder; it is created if need be")
@@ -38,7 +39,9 @@ def main(arguments: list[str]) -> int:
 
 class _Parser(argparse.ArgumentParser):
     def print_help(self, file: object = None) -> None:
-        super().print_help(sys.stderr)  # standard output is about to be run by `eval`
+        # Unless it is a terminal, standard output may be on its way to `eval`, which must find only comments.
+        text = self.format_help()
+        print(text if sys.stdout.isatty() else "".join(f"# {line}" for line in text.splitlines(keepends=True)), end="")
 
 
 def _prepare(directory: str) -> SandboxStore:

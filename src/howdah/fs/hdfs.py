@@ -6,19 +6,20 @@ import errno
 import io
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import BinaryIO
 
-from hdfs_native import Client, FileStatus, FileWriter, TrashNotEnabledError, WriteOptions
+from hdfs_native import Client, FileReader, FileStatus, FileWriter, TrashNotEnabledError, WriteOptions
 
 from howdah.errors import UsageError
 from howdah.fs import namenode
 from howdah.fs.hadoop_conf import site_settings
-from howdah.fs.remote import ChunkReader, binary_writer
+from howdah.fs.remote import ChunkReader, binary_writer, ranges
 from howdah.fs.store import Status, Store, Usage, in_name_order, os_error, unfinished_path, user_name
 
 _NO_QUOTA = 1 << 63  # HDFS sends -1, which arrives unsigned
+_LARGEST_RANGE_SIZE = 1 << 30  # ranges arrive as streams, so their size costs no memory
 _SIZE_SUFFIXES = "kmgt"
 
 
@@ -51,28 +52,25 @@ class HdfsStore(Store):
             raise os_error(errno.ENOTDIR, path)
         return in_name_order(entries)
 
-    def open(self, path: str, start: int = 0) -> io.RawIOBase:
-        # One stream to the end of the file lets the DataNode send ahead. A block is asked for only when reached.
+    def open(self, path: str, start: int = 0, likely_end: int | None = None) -> io.RawIOBase:
         with self._translating(path):
             reader = self._client.read(path)
-            remaining = max(len(reader) - start, 0)
-            packets = [reader.read_range_stream(start, remaining)] if remaining else []
+        return ChunkReader(self._packets(reader, path, start, likely_end))
 
-        def next_packet() -> bytes:
-            nonlocal remaining
-            if not remaining:
-                return b""
-            try:
-                packet: bytes = next(packets[0], b"")
-            except (OSError, RuntimeError):
-                with self._translating(path):  # entered only now, as this runs for every 64 KB
-                    raise
-            if not packet:
-                raise os_error(errno.EIO, path, f"HDFS ended the file {remaining:,} bytes early")
-            remaining -= len(packet)
-            return packet
-
-        return ChunkReader(next_packet, release=packets.clear)
+    def _packets(
+        self, reader: FileReader, path: str, start: int, likely_end: int | None
+    ) -> Generator[bytes, None, None]:
+        with self._translating(path):
+            for offset, size in ranges(start, likely_end, _LARGEST_RANGE_SIZE):
+                missing = min(size, len(reader) - offset)
+                if missing <= 0:
+                    return
+                for packet in reader.read_range_stream(offset, missing):
+                    missing -= len(packet)
+                    if packet:
+                        yield packet
+                if missing:
+                    raise os_error(errno.EIO, path, f"HDFS sent {missing:,} bytes too few")
 
     @contextmanager
     def create(

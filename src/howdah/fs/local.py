@@ -38,7 +38,7 @@ class LocalStore(Store):
                         raise
         return in_name_order(statuses)
 
-    def open(self, path: str, start: int = 0) -> io.RawIOBase:
+    def open(self, path: str, start: int = 0, likely_end: int | None = None) -> io.RawIOBase:
         file = io.FileIO(path)
         if start:
             file.seek(start)

@@ -10,13 +10,13 @@ from __future__ import annotations
 import errno
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any, BinaryIO
 
 from howdah.errors import UsageError
-from howdah.fs.remote import ChunkReader, binary_writer
+from howdah.fs.remote import ChunkReader, binary_writer, ranges
 from howdah.fs.store import (
     SUCCESS_MARKER,
     Status,
@@ -29,9 +29,7 @@ from howdah.fs.store import (
     user_name,
 )
 
-# Each range is a request. The first is small, for those who want only a header; later ones grow.
-_FIRST_RANGE_SIZE = 256 << 10
-_LARGEST_RANGE_SIZE = 8 << 20
+_LARGEST_RANGE_SIZE = 8 << 20  # each range is a request, and is held whole
 _TIME_FIELDS = ("LastModified", "mtime", "last_modified", "updated", "created")
 _ERRNOS: dict[type[Exception], int] = {
     FileNotFoundError: errno.ENOENT,
@@ -84,23 +82,19 @@ class ObjectStore(Store):
             raise os_error(errno.ENOTDIR, path)
         return in_name_order([*entries.values()])
 
-    def open(self, path: str, start: int = 0) -> io.RawIOBase:
+    def open(self, path: str, start: int = 0, likely_end: int | None = None) -> io.RawIOBase:
         if self.status(path).is_directory:
             raise os_error(errno.EISDIR, path)
-        with self._translating(path):
-            file = self._fs.open(self._key(path), "rb", cache_type="none")
+        return ChunkReader(self._pieces(path, start, likely_end))
+
+    def _pieces(self, path: str, start: int, likely_end: int | None) -> Generator[bytes, None, None]:
+        with self._translating(path), self._fs.open(self._key(path), "rb", cache_type="none") as file:
             if start:
                 file.seek(start)
-        size = _FIRST_RANGE_SIZE
-
-        def next_range() -> bytes:
-            nonlocal size
-            with self._translating(path):
-                data: bytes = file.read(size)
-            size = min(size * 4, _LARGEST_RANGE_SIZE)
-            return data
-
-        return ChunkReader(next_range, release=file.close)
+            for _, size in ranges(start, likely_end, _LARGEST_RANGE_SIZE):
+                if not (piece := file.read(size)):
+                    return
+                yield piece
 
     @contextmanager
     def create(

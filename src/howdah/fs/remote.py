@@ -3,20 +3,39 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, WriteableBuffer
 
+# Enough for a header, or for finding where a line ends.
+_GLANCE_SIZE = 64 << 10
+
+
+def ranges(start: int, likely_end: int | None, largest: int) -> Iterator[tuple[int, int]]:
+    """The endless (offset, size) requests in which to read on from `start`.
+
+    A server sends megabytes ahead of its reader, which is wasted on one that stops. So the stretch that is
+    known to be wanted is asked for exactly, and beyond it requests start small and grow.
+    """
+    while likely_end is not None and start < likely_end:
+        size = min(likely_end - start, largest)
+        yield start, size
+        start += size
+    size = _GLANCE_SIZE
+    while True:
+        yield start, size
+        start, size = start + size, min(size * 8, largest)
+
 
 class ChunkReader(io.RawIOBase):
-    """A file whose bytes arrive in chunks of the server's choosing. `next_chunk` gives b"" at the end."""
+    """A file whose bytes arrive in chunks of the server's choosing."""
 
-    def __init__(self, next_chunk: Callable[[], bytes], release: Callable[[], object]) -> None:
-        self._next_chunk = next_chunk
-        self._release = release
+    def __init__(self, chunks: Generator[bytes, None, None]) -> None:
+        self._chunks = chunks
+        self._failure: OSError | None = None
         self._unread = memoryview(b"")
 
     def readable(self) -> bool:
@@ -37,9 +56,16 @@ class ChunkReader(io.RawIOBase):
         return filled
 
     def close(self) -> None:
-        if not self.closed:
-            super().close()
-            self._release()
+        super().close()
+        self._chunks.close()
+
+    def _next_chunk(self) -> bytes:
+        if self._failure is None:
+            try:
+                return next(self._chunks, b"")
+            except OSError as error:
+                self._failure = error  # a generator that has failed would pass for one that has ended
+        raise self._failure
 
 
 class _Writer(io.RawIOBase):

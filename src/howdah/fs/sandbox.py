@@ -81,7 +81,7 @@ class SandboxStore(Store):
                 statuses.append(self._dressed(entry, child, attributes))
         return statuses
 
-    def open(self, path: str, start: int = 0) -> io.RawIOBase:
+    def open(self, path: str, start: int = 0, likely_end: int | None = None) -> io.RawIOBase:
         with self._resolved(path) as real:
             return self._disk.open(real, start)
 

@@ -71,8 +71,11 @@ class Store(ABC):
         """Describe the entries of the directory `path`, in name order. A broken link is an empty file."""
 
     @abstractmethod
-    def open(self, path: str, start: int = 0) -> io.RawIOBase:
-        """Read the file from byte `start`, unbuffered: a read may be short, and only an empty one means the end."""
+    def open(self, path: str, start: int = 0, likely_end: int | None = None) -> io.RawIOBase:
+        """Read the file from byte `start`, unbuffered: a read may be short, and only an empty one means the end.
+
+        A caller that knows where it will stop passes `likely_end`, so that nothing beyond is fetched in vain.
+        """
 
     @abstractmethod
     def create(

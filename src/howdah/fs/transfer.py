@@ -22,11 +22,11 @@ class SourceError(OSError):
     """A failure of the side that is read, rather than the side that is written."""
 
 
-def read_chunks(location: Location, start: int = 0, size_hint: int = BUFFER_SIZE) -> Iterator[memoryview]:
-    """The bytes of a file, each chunk valid until the next is taken."""
+def read_chunks(location: Location, start: int = 0, size_hint: int = 0) -> Iterator[memoryview]:
+    """The bytes of a file, each chunk valid until the next is taken. `size_hint` is the size it was listed with."""
     try:
-        with location.store.open(location.path, start) as file:
-            yield from chunks_of(file, size_hint)
+        with location.store.open(location.path, start, likely_end=size_hint) as file:
+            yield from chunks_of(file, size_hint or BUFFER_SIZE)
     except ConnectionError:
         raise
     except OSError as error:
@@ -168,7 +168,7 @@ class Transfer:
             return
         mode = status.mode if self._keeps_mode(entry) else None
         with target.store.create(target.path, self._overwrite, durable=self._move, mode=mode) as file:
-            for chunk in read_chunks(source, size_hint=status.size or BUFFER_SIZE):
+            for chunk in read_chunks(source, size_hint=status.size):
                 if self._cancelled:
                     raise os_error(errno.ECANCELED, target.path)
                 file.write(chunk)

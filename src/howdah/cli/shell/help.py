@@ -14,6 +14,10 @@ Generic options:
   -D <key=value>   a Hadoop setting, such as fs.trash.interval=60 or dfs.replication=2
   -conf <file>     a Hadoop XML file of settings
 
+Examples:
+  howdah fs -put input.txt hdfs://namenode:8020/user/me/
+  howdah fs -cat 'output/part-*'
+
 `howdah fs -help <command>` describes a command."""
 
 
