@@ -11,6 +11,7 @@ from howdah.api.result import Result
 from howdah.counting.rules import NORMAL_FORMS, Folding
 from howdah.counting.stage import Counting, CountStage
 from howdah.counting.tokenizers import EVERY_CHARACTER, TOKENIZERS
+from howdah.engine.output import Output, Stream
 from howdah.errors import InputError, UsageError
 
 LONGEST_NGRAM = 10
@@ -96,8 +97,14 @@ def _count(
     from howdah.api.plot import planned_plot
 
     with planned_plot(os.fspath(plot), source.paths, options) as draw:
-        result = _run(counting, source, options._replace(keep=True))
+        result = _run(counting, source, options._replace(keep=True, stream=None))
         draw(result, unit_name("character" if counting.is_of_characters else "word", ngram))
+    # Only now, as a reader such as `head` ends the command when it has had enough.
+    if options.output is None and options.stream is not None:
+        format = targets.output_format(options).named(result.columns)
+        with Output([Stream(options.stream, format)], "r", 0) as printed:
+            for batch in result.batches():
+                printed.write(batch)
     return result
 
 

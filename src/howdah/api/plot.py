@@ -67,13 +67,15 @@ def _picture(result: Result, unit: str, kind: str) -> bytes:
     families, undrawable = _fonts_for("".join(labels))
     if kind == "png":
         labels = [label.translate({ord(character): escape(character) for character in undrawable}) for label in labels]
+    labels = [shortened(label, 2 * _LONGEST_LABEL) for label in labels]  # Escapes have made them longer.
     total, distinct = result.counters["MAP_OUTPUT_RECORDS"], result.counters["REDUCE_INPUT_GROUPS"]
     # A Figure of our own needs no display, and leaves the user's backend, figures and style alone.
     with style.context(["default", {**_STYLE, "font.family": [*families, "sans-serif"]}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(figsize=(10, 4.8), dpi=110, layout="constrained")
+        inches = max(10, 8 + max(map(len, labels), default=0) / 8)
+        figure = Figure(figsize=(inches, 4.8), dpi=110, layout="constrained")
         bars, curve = figure.subplots(1, 2)
-        _draw_bars(bars, [shortened(label, 2 * _LONGEST_LABEL) for label in labels], [n for _, n in top], total)
+        _draw_bars(bars, labels, [n for _, n in top], total)
         bars.set_title(f"The commonest of {total:,} {unit}{'s' * (total != 1)}")
         _draw_curve(curve, rank_frequency(result.counters))
         curve.set_title(f"Rank and frequency of {distinct:,} distinct")
@@ -118,7 +120,7 @@ def _draw_curve(axes: Any, points: Sequence[tuple[int, int]]) -> None:
     ranks, counts = [rank for rank, _ in points], [count for _, count in points]
     axes.set(xscale="log", yscale="log", xlabel="rank", ylabel="count")
     axes.set(xlim=(0.8, 1.3 * max([10, *ranks])), ylim=(0.8, 1.3 * max([10, *counts])))
-    # Keys with one count take up a run of ranks, so the curve is a staircase that starts at rank 1.
+    # Keys with the same count take up a run of ranks, so the curve is a staircase that starts at rank 1.
     axes.step([1, *ranks][: 2 * len(ranks)], counts[:1] + counts, where="pre", color=_BLUE)
     axes.plot(ranks, counts, ".", color=_BLUE, markersize=4)
     axes.grid(alpha=0.3)
