@@ -13,7 +13,7 @@ from howdah.errors import UsageError
 from howdah.jobs.calls import Code, has_state
 from howdah.jobs.classes import Mapper, Reducer
 from howdah.jobs.shuffling import Order
-from howdah.jobs.stage import PythonStage
+from howdah.optimizer.stage import OptimizingStage
 
 
 class Job:
@@ -76,29 +76,38 @@ class Job:
         *,
         lines: Iterable[str] | None = None,
         check: bool = False,
+        optimize: bool = True,
+        explain: bool = False,
         **options: Any,
     ) -> Result:
         """Run the job. Every option of `howdah run` is a keyword of the same name.
 
         In a chain, `reducers` applies to the last job; each earlier one has the number that it was made with.
+        A job that only counts tokens runs on the counting kernels, unless `optimize` is False; with `explain`,
+        standard error is told which path each job takes, and why.
         """
         chain = self._chain()
         defaults = [*(job.options | {"reducers": None} for job in chain), self.options]
         resolved = resolve({"output": output, **options}, defaults=defaults)
-        links = [job._link(job.options.get("reducers"), resolved, check) for job in chain[:-1]]
-        links.append(self._link(resolved.reducers, resolved, check))
+        stages = [job._stage(resolved, check) for job in chain]
+        reducers = [*(job.options.get("reducers") for job in chain[:-1]), resolved.reducers]
+        for count in reducers:
+            check_range("reducers", count, 0, MOST_REDUCERS)
+        for stage in stages:
+            stage.optimize, stage.explain = optimize, explain
+        for stage, following, count in zip(stages, stages[1:], reducers[1:], strict=False):
+            stage.batches_matter = following.sees_splits or following.total_order or following.check or count == 0
+        links = [Link(stage, 1 if count is None else count) for stage, count in zip(stages, reducers, strict=True)]
         return launch(links, chain[0]._sources(input, lines), resolved)
 
     def _chain(self) -> tuple["Job", ...]:
         return (*self._earlier, self)
 
-    def _link(self, reducers: int | None, options: Options, check: bool) -> Link:
-        check_range("reducers", reducers, 0, MOST_REDUCERS)
+    def _stage(self, options: Options, check: bool) -> OptimizingStage:
         files = sources.side_files(options.files)
-        stage = PythonStage(
+        return OptimizingStage(
             self.mappers, self.combiner, self.reducer, self.order, options.settings, files, self.total_order, check
         )
-        return Link(stage, 1 if reducers is None else reducers)
 
     def _sources(self, input: Paths, lines: Iterable[str] | None) -> list[Source]:
         if len(self.mappers) == 1:

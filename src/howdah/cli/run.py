@@ -26,6 +26,8 @@ def main(arguments: list[str]) -> int:
     add("job_file", metavar="JOB.py", help="a file that sets job = howdah.Job(mapper, reducer)")
     add("--files", action="append", metavar="PATH[#NAME]", help="a side file, which the job finds in context.files")
     add("--check", action="store_true", help="first try a sample without the combiner, and with values reordered")
+    add("--explain", action="store_true", help="say whether the job runs on the counting kernels, and if not, why")
+    add("--no-optimize", dest="optimize", action="store_false", help="call the job's functions for every record")
     keywords = parser.parse_job(arguments)
     path = keywords.pop("job_file")
 
