@@ -117,6 +117,7 @@ def test_a_datanode_lost_in_mid_read_costs_nothing_unless_it_had_the_only_copy(f
     data = lines_of_words(40 << 20)  # far more than a reader fetches ahead
     fs("-D", "dfs.blocksize=24m", "-put", "-", f"{hdfs_dir}/twice", stdin=data)
     fs("-D", "dfs.blocksize=512", "-D", "dfs.replication=1", "-put", "-", f"{hdfs_dir}/once", stdin=data[: 512 * 30])
+    assert fs("-stat", "%r", f"{hdfs_dir}/once", f"{hdfs_dir}/twice").out == "1\n2\n"
     twice = locate(f"{hdfs_dir}/twice")
     readers = [
         twice.store.open(twice.path, 0, len(data)) for _ in range(12)

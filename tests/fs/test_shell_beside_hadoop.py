@@ -48,7 +48,6 @@ MORE_COMMAND_LINES = """
 -cp data/a.txt data/b.txt emp*
 -mv data/*.txt empty
 -put -f data .
--D dfs.replication=1 -D dfs.blocksize=1m -put data copy
 -test -d data/*
 -test -r data
 -rm -f nothing* local.txt
