@@ -22,6 +22,7 @@ from howdah.kernels.layout import (
     LINE_END,
     UNSTABLE_IN_NFC,
     UNSTABLE_IN_NFKC,
+    pack_range,
 )
 
 NormalForm = Literal["NFC", "NFKC"]
@@ -46,17 +47,19 @@ class Folding(NamedTuple):
 
 
 class Ranges(NamedTuple):
-    """A set of bytes as kernels take it: the lowest and highest byte of each range."""
+    """A set of bytes as kernels take it."""
 
-    bounds: bytes
+    packed: bytes
     total: int
 
 
 def as_ranges(members: Iterable[int]) -> Ranges:
     chosen = set(members)
-    bounds = [[byte] * ((byte - 1 not in chosen) + (byte + 1 not in chosen)) for byte in sorted(chosen)]
-    flat = bytes(byte for pair in bounds for byte in pair)
-    return Ranges(flat, len(flat) // 2)
+    if len(chosen) == 256:  # too wide for one range
+        return Ranges(pack_range(0, 127) + pack_range(128, 255), 2)
+    lows = sorted(byte for byte in chosen if byte - 1 not in chosen)
+    highs = sorted(byte for byte in chosen if byte + 1 not in chosen)
+    return Ranges(b"".join(map(pack_range, lows, highs)), len(lows))
 
 
 class Rule:

@@ -14,27 +14,24 @@ Deliver = Callable[[memoryview, int, bool], None]
 _LEAST_BITS = 10
 # While a table is small enough to be cheap it is kept sparse, since each collision costs a mispredicted branch.
 _SPARSE_BELOW = 4 << 20
+# Past this size a table only doubles, since fresh memory then costs more than moving the slots once more.
+_SLOW_TO_TOUCH = 32 << 20
 _DRAINED_SHORT_TOKEN = COUNT_OVERHEAD + SHORT_TOKEN
 
 
 class _Slots:
     """The memory of one of the two hash tables."""
 
-    def __init__(self, slot_size: int, mover: str, bits: int) -> None:
-        self.slot_size, self.mover, self.bits = slot_size, mover, bits
+    def __init__(self, slot_size: int, bits: int) -> None:
+        self.slot_size, self.bits = slot_size, bits
         self.memory = allocate(slot_size << bits)
         self.is_cramped = False
 
     @property
     def limit(self) -> int:
         """How many slots may be in use before a batch."""
-        eighths = 6 if self.is_cramped else 2 if len(self.memory) < _SPARSE_BELOW else 4
+        eighths = 6 if self.is_cramped else 2 if len(self.memory) < _SPARSE_BELOW else 5
         return min((eighths << self.bits) // 8, (1 << self.bits) - 2 * LARGEST_BATCH)
-
-    def grown(self, bits: int) -> "_Slots":
-        larger = _Slots(self.slot_size, self.mover, bits)
-        getattr(native, self.mover)(self.memory, self.bits, larger.memory, bits)
-        return larger
 
 
 class CountTable:
@@ -78,8 +75,8 @@ class CountTable:
 
     def _open(self, short_bits: int, long_bits: int, least_arena: int = 0) -> None:
         self._bits = (short_bits, long_bits)
-        self._short = _Slots(SHORT_SLOT, "move_short_slots", short_bits)
-        self._long = _Slots(LONG_SLOT, "move_long_slots", long_bits)
+        self._short = _Slots(SHORT_SLOT, short_bits)
+        self._long = _Slots(LONG_SLOT, long_bits)
         self._least_arena = least_arena
         reserve = _DRAINED_SHORT_TOKEN * (self._short.limit + LARGEST_BATCH + 1)
         self._arena = allocate(max(min(self._memory, LARGEST_BUFFER), least_arena + reserve))
@@ -100,7 +97,7 @@ class CountTable:
 
     def _make_room(self) -> None:
         table = self._table
-        if table.arena_wanted <= table.arena_limit and self._grow():
+        if not self._least_arena and table.arena_wanted <= table.arena_limit and self._grow():
             return
         bits = (self._short.bits, self._long.bits)
         if table.short_used + table.long_used:
@@ -116,22 +113,19 @@ class CountTable:
         is_short = self._table.short_used > self._short.limit
         slots = self._short if is_short else self._long
         held = len(self._short.memory) + len(self._long.memory)
-        for extra_bits in 2, 1:
+        for extra_bits in (2, 1) if len(slots.memory) < _SLOW_TO_TOUCH else (1,):
             # Old and new slots are both held for a moment. Growing fourfold must leave most of the memory free.
             added = len(slots.memory) << extra_bits
-            short_limit = 1 << (slots.bits + extra_bits - 1) if is_short else self._short.limit
-            if (
-                self._arena_limit(short_limit, held + added * extra_bits**2)
-                > self._table.arena_wanted
-                > self._least_arena
-            ):
-                larger = slots.grown(slots.bits + extra_bits)
+            short_limit = 5 << (slots.bits + extra_bits - 3) if is_short else self._short.limit
+            if self._arena_limit(short_limit, held + added * extra_bits**2) > self._table.arena_wanted:
+                larger = _Slots(slots.slot_size, slots.bits + extra_bits)
                 self._short, self._long = (larger, self._long) if is_short else (self._short, larger)
-                break
-        else:
-            short_limit = 3 << (slots.bits - 2) if is_short else self._short.limit
-            if slots.is_cramped or self._arena_limit(short_limit, held) <= self._table.arena_wanted:
-                return False
-            slots.is_cramped = True
+                self._publish()
+                (native.move_short_slots if is_short else native.move_long_slots)(self._table, slots.memory, slots.bits)
+                return True
+        short_limit = 3 << (slots.bits - 2) if is_short else self._short.limit
+        if slots.is_cramped or self._arena_limit(short_limit, held) <= self._table.arena_wanted:
+            return False
+        slots.is_cramped = True
         self._publish()
         return True

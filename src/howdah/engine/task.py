@@ -21,8 +21,8 @@ STANDARD_COUNTERS = (
     "BYTES_READ",
 )
 
-# Text is handled in pieces that stay in a core's own cache.
-_BLOCK_SIZE = 256 << 10
+# Small enough to stay in the cache, large enough that threads seldom wait for each other in Python.
+_BLOCK_SIZE = 1 << 20
 
 
 class Task:

@@ -87,7 +87,7 @@ class _Stretch(io.RawIOBase):
         if file.location is None:
             self._raw = io.FileIO(0, closefd=False)
         else:
-            self._raw = file.location.store.open(file.location.path, start)
+            self._raw = file.location.store.open(file.location.path, start, likely_end=end)
 
     def readable(self) -> bool:
         return True

@@ -9,7 +9,7 @@ from typing import NamedTuple
 _SYMBOL_TABLE, _RELOCATIONS, _NO_CONTENT = 2, 4, 8
 _IS_LOADED = 2
 _RELATIVE_32_BITS = {2, 4}
-_UNDEFINED, _GLOBAL = 0, 1
+_UNDEFINED, _FUNCTION = 0, 2
 # LLVM turns some loops into calls of these.
 _ALLOWED_IMPORTS = {"bcmp", "memchr", "memcmp", "memcpy", "memmove", "memset", "strlen"}
 _JUMP_TO_FOLLOWING_ADDRESS = b"\xff\x25\0\0\0\0"
@@ -17,7 +17,7 @@ _JUMP_TO_FOLLOWING_ADDRESS = b"\xff\x25\0\0\0\0"
 
 class Image(NamedTuple):
     code: bytes
-    exports: dict[str, int]  # where each kernel starts
+    exports: dict[str, int]  # where each function starts
     imports: dict[str, int]  # where the loader writes the address of each C library function
 
 
@@ -62,7 +62,7 @@ def flatten(elf: bytes) -> Image:
             code += bytes(8)
         else:
             places.append(starts.get(home, 0) + value)
-            if info >> 4 == _GLOBAL:
+            if info & 15 == _FUNCTION:
                 exports[name] = places[-1]
 
     for section in sections:

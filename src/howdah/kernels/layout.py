@@ -44,6 +44,11 @@ CHARACTER_CLASSES = 128 + 256
 WHOLE_KEY, WORDS_OF_KEY, CHARACTERS_OF_KEY = range(3)
 
 
+def pack_range(low: int, high: int) -> bytes:
+    """Up to 255 byte values as two vectors: what moves the lowest to -128, and what they are then all below."""
+    return bytes([(128 - low) & 0xFF]) * 32 + bytes([(high - low + 1 - 128) & 0xFF]) * 32
+
+
 class Struct(ctypes.Structure):
     """64-bit fields that Python and kernels both read and write by name."""
 
@@ -109,11 +114,11 @@ class Sorter(Struct):
     """A sort in progress. Entry i is `prefixes[i]` and `offsets[i]`; those before the top pending range are final."""
 
     records: int
-    largest_record: int
     prefixes: int
     offsets: int
     spare_prefixes: int
     spare_offsets: int
+    buckets: int
     pending: int
     pending_count: int
     emitted: int

@@ -11,6 +11,7 @@ import marshal
 import os
 import pickle
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from types import CodeType, ModuleType
 from typing import Any
@@ -21,14 +22,17 @@ from howdah.errors import JobError
 # The name under which `howdah run` loads a job file. No other process can import it.
 JOB_MODULE = "__job__"
 
+# Hears of each object, and whether it is left to plain pickle, under which a class or a function goes by name.
+Observer = Callable[[Any, bool], None]
 
-def pack_step(step: Step) -> bytes:
+
+def pack_step(step: Step, observe: Observer = lambda item, is_plain: None) -> bytes:
     own = [module for name, module in list(sys.modules.items()) if _is_users_own(name, module)]
     with suppress(Exception):
-        return _pack(step, own)
+        return _pack(step, own, observe)
     # A module that holds something unpicklable, such as a connection, makes its own when a worker imports it.
     try:
-        return _pack(step, [module for module in own if module.__name__ == JOB_MODULE])
+        return _pack(step, [module for module in own if module.__name__ == JOB_MODULE], observe)
     except Exception as error:
         raise JobError(
             f"the job cannot be sent to worker processes: {error}. Its functions use an object that cannot be pickled, "
@@ -62,7 +66,7 @@ class _StandIn(ModuleType):
         return getattr(sys.modules[self.__name__], name)
 
 
-def _pack(step: Step, by_value: list[ModuleType]) -> bytes:
+def _pack(step: Step, by_value: list[ModuleType], observe: Observer) -> bytes:
     import cloudpickle
 
     classes: dict[type, None] = {}
@@ -73,8 +77,10 @@ def _pack(step: Step, by_value: list[ModuleType]) -> bytes:
             if isinstance(item, CodeType):
                 # cloudpickle drops the file's name, and a worker may not have the file (a notebook's cell has none).
                 sources.setdefault(item.co_filename, linecache.getlines(item.co_filename))
+                observe(item, False)
                 return marshal.loads, (marshal.dumps(item),)
             reduced = super().reducer_override(item)
+            observe(item, reduced is NotImplemented)
             if isinstance(item, type) and reduced is not NotImplemented and _is_found_by_name(item):
                 classes[item] = None
             return reduced

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple, Protocol, Self
 
 from howdah.errors import OutputError
-from howdah.kernels import Workspace
+from howdah.kernels import Workspace, native
 from howdah.kernels.layout import RECORD_HEADER
 
 _STARTS_RUN, _GOES_ON = b"\1", b"\0"
@@ -30,9 +30,20 @@ class Host(Protocol):
         """Report progress. Raises if the job has been stopped."""
 
 
+class Unmoved(NamedTuple):
+    """Records in memory, sorted only by a list of their offsets: a sorted copy would double the memory in use."""
+
+    records: memoryview
+    order: memoryview
+    entry_at: dict[int, int]  # the place in `order` of each chunk boundary
+
+    def gather(self, start: int, end: int, space: memoryview) -> None:
+        native.gather_records(self.records, self.order, self.entry_at[start], self.entry_at[end], space)
+
+
 class Run(NamedTuple):
     partition: int
-    home: str | memoryview  # a spill file, or the bytes themselves
+    home: str | Unmoved  # a spill file, or memory
     first_keys: list[bytes]
     offsets: list[int]  # where each chunk starts, and where the last one ends
 
@@ -40,15 +51,16 @@ class Run(NamedTuple):
     def size(self) -> int:
         return self.offsets[-1] - self.offsets[0]
 
-    def add_chunk(self, chunk: memoryview) -> None:
-        """Index a chunk that has just been put at the run's end."""
-        self.first_keys.append(bytes(chunk[RECORD_HEADER : RECORD_HEADER + int.from_bytes(chunk[:4], "little")]))
-        self.offsets.append(self.offsets[-1] + len(chunk))
+    def add_chunk(self, first_record: memoryview, size: int) -> None:
+        key_size = int.from_bytes(first_record[:4], "little")
+        self.first_keys.append(bytes(first_record[RECORD_HEADER : RECORD_HEADER + key_size]))
+        self.offsets.append(self.offsets[-1] + size)
 
     def read(self, start: int, end: int, space: memoryview) -> memoryview:
-        """The bytes between two offsets. Those of a spilled run are read into `space`."""
-        if not isinstance(self.home, str):
-            return self.home[start:end]
+        """Fill the start of `space` with the chunks between two of the run's offsets."""
+        if isinstance(self.home, Unmoved):
+            self.home.gather(start, end, space)
+            return space[: end - start]
         try:
             with open(self.home, "rb") as file:
                 file.seek(start)
@@ -83,7 +95,7 @@ class SpillFile:
         return Run(partition, self._path, [], [self._size])
 
     def append(self, run: Run, chunk: memoryview) -> None:
-        run.add_chunk(chunk)
+        run.add_chunk(chunk, len(chunk))
         self._size += len(chunk)
         try:
             while chunk:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from howdah.kernels import address_of, allocate, native
+from howdah.kernels import Workspace, address_of, allocate, native
 from howdah.kernels.layout import Sorter
-from howdah.shuffle.runs import Host, Run, SpillFile, chunk_size
+from howdah.shuffle.runs import Host, Run, SpillFile, Unmoved, chunk_size
 
 # The sort addresses records with 32 bits.
 LARGEST_BUFFER = 7 << 29
@@ -27,35 +27,25 @@ class RunMaker:
     def sort(self, records: memoryview, count: int, partitions: memoryview | None = None, spill: bool = False) -> None:
         """Add a run for each partition that has records. Without `partitions`, Hadoop's hash of each key decides.
 
-        The runs go to a file if `spill` is set, or if they and the sort would not fit in memory together.
+        Unless `spill` is set, the runs may stay in `records`, which the caller must then leave alone.
         """
         if not count:
             return
         self.records += count
         sort = _Sort(records, count, partitions, self.reducers, self._host)
-        if spill or len(records) + BYTES_PER_ENTRY * count // 2 > self._room_to_keep:
-            self._room_to_keep = 0
-            self.spilled_records += count
-            self._spill(sort)
-        else:
+        if not spill and len(records) <= self._room_to_keep:
             self._room_to_keep -= len(records)
-            self._keep(sort, allocate(len(records)))
-
-    def _keep(self, sort: "_Sort", home: memoryview) -> None:
-        used = 0
-        for partition in sort.partitions():
-            self.runs.append(Run(partition, home, [], [used]))
-            while chunk := sort.next_chunk(home[used:]):
-                self.runs[-1].add_chunk(chunk)
-                used += len(chunk)
-
-    def _spill(self, sort: "_Sort") -> None:
-        space = allocate(sort.largest_chunk)
+            self.runs += [run for run in sort.growing_runs() if len(run.first_keys) == 1]
+            return
+        self._room_to_keep = 0
+        self.spilled_records += count
+        space = Workspace()
         with SpillFile(self._host.spill_path()) as file:
-            for partition in sort.partitions():
-                self.runs.append(file.start_run(partition))
-                while chunk := sort.next_chunk(space):
-                    file.append(self.runs[-1], chunk)
+            for run in sort.growing_runs():
+                if len(run.first_keys) == 1:
+                    self.runs.append(file.start_run(run.partition))
+                start, end = run.offsets[-2:]
+                file.append(self.runs[-1], run.read(start, end, space.take(end - start)))
 
 
 class SortBuffer:
@@ -99,7 +89,7 @@ class _Sort:
     ) -> None:
         self._host = host
         self._chunk_size = chunk_size(host.memory)
-        sizes = {"prefixes": 8, "offsets": 4, "spare_prefixes": 8, "spare_offsets": 4, "pending": 8}
+        sizes = {"prefixes": 8, "offsets": 4, "spare_prefixes": 8, "spare_offsets": 4, "buckets": 1, "pending": 8}
         self._arrays = {name: allocate(size * (count + 4)) for name, size in sizes.items()} | {"records": records}
         self._sorter = Sorter(**{name: address_of(array) for name, array in self._arrays.items()})
         if partitions is None and reducers > 1:
@@ -107,16 +97,20 @@ class _Sort:
             native.hash_partitions(records, count, reducers, partitions)
         self._ends = allocate(8 * reducers)
         native.index_records(self._sorter, count, partitions, reducers, self._ends)
-        self.largest_chunk = self._chunk_size + self._sorter.largest_record
 
-    def partitions(self) -> Iterator[int]:
-        """Start on each partition that has records."""
+    def growing_runs(self) -> Iterator[Run]:
+        """The run of each partition that has records, every time that it gains a chunk."""
+        records, sorter, offsets = self._arrays["records"], self._sorter, self._arrays["offsets"].cast("I")
+        home, sorted_size = Unmoved(records, offsets, {0: 0}), 0
         for partition, end in enumerate(self._ends.cast("q")):
-            if end > self._sorter.emitted:
-                native.start_sorting(self._sorter, end)
-                yield partition
-
-    def next_chunk(self, space: memoryview) -> memoryview:
-        """The next records of the current partition, or nothing at its end."""
-        self._host.advance(0)
-        return space[: native.next_sorted_chunk(self._sorter, space, self._chunk_size)]
+            if end == sorter.emitted:
+                continue
+            native.start_sorting(sorter, end)
+            run = Run(partition, home, [], [sorted_size])
+            while (first := sorter.emitted) < end:
+                self._host.advance(0)
+                size = native.sort_next_chunk(sorter, self._chunk_size)
+                sorted_size += size
+                home.entry_at[sorted_size] = sorter.emitted
+                run.add_chunk(records[offsets[first] :], size)
+                yield run

@@ -115,6 +115,15 @@ def bytes_between(builder: Builder, text: Value, low: Value, high: Value) -> Val
 
 
 @primitive
+def bytes_in_range(builder: Builder, text: Value, packed_range: Value) -> Value:
+    """Like `bytes_between`, for a range known only at run time: see `layout.pack_range`."""
+    twice = ir.VectorType(I32, 64)([*range(32)] * 2)
+    halves = (_load(builder, builder.add(packed_range, I64(offset)), I8, 32) for offset in (0, 32))
+    shift, limit = (builder.shuffle_vector(half, half, twice) for half in halves)
+    return _mask(builder, builder.icmp_signed("<", builder.add(_load(builder, text, I8, 64), shift), limit))
+
+
+@primitive
 def high_bytes(builder: Builder, text: Value) -> Value:
     """The mask of those of 64 bytes that are not ASCII."""
     vector = _load(builder, text, I8, 64)
@@ -135,10 +144,11 @@ def lower_32_bytes(builder: Builder, text: Value) -> None:
 
 
 @primitive
-def widen_8_bytes(builder: Builder, target: Value, source: Value, addend: Value) -> None:
-    """Store eight bytes as eight 32-bit integers, each plus `addend`."""
+def widen_8_bytes(builder: Builder, target: Value, source: Value, base: Value, step: Value) -> None:
+    """Store eight bytes as eight 32-bit integers, each ored with `step` and added to `base`."""
     vector = builder.zext(_load(builder, source, I8, 8), ir.VectorType(I32, 8))
-    _store(builder, target, builder.add(vector, _repeat(builder, addend, vector.type)))
+    vector = builder.or_(vector, _repeat(builder, step, vector.type))
+    _store(builder, target, builder.add(vector, _repeat(builder, base, vector.type)))
 
 
 @primitive
@@ -146,6 +156,56 @@ def count_below(builder: Builder, words: Value, limit: Value) -> Value:
     """How many of 16 words are less than `limit`."""
     vector = _load(builder, words, I64, 16)
     return builder.ctpop(_mask(builder, builder.icmp_signed("<", vector, _repeat(builder, limit, vector.type))))
+
+
+@primitive
+def clamp_8_spans(builder: Builder, edges: Value, limit: Value, scale: Value, target: Value) -> Value:
+    """Store the sizes of eight spans, each at most `limit`, times `scale`. Gives the mask of those that reach it."""
+    both = _load(builder, edges, I32, 16)
+    starts, ends = (builder.shuffle_vector(both, both, ir.VectorType(I32, 8)([*range(i, 16, 2)])) for i in (0, 1))
+    sizes, limits = builder.sub(ends, starts), _repeat(builder, limit, starts.type)
+    reaches = builder.icmp_signed(">=", sizes, limits)
+    _store(builder, target, builder.mul(builder.select(reaches, limits, sizes), _repeat(builder, scale, sizes.type)))
+    return _mask(builder, reaches)
+
+
+@primitive
+def invert_16_bytes(builder: Builder, target: Value, source: Value, mask: Value) -> None:
+    """Store the bytes inverted, and zero where the 16 bytes at `mask` are."""
+    _store(builder, target, builder.and_(builder.not_(_load(builder, source, I64, 2)), _load(builder, mask, I64, 2)))
+
+
+@primitive
+def same_16_bytes(builder: Builder, left: Value, right: Value) -> Value:
+    differing = _mask(builder, builder.icmp_unsigned("!=", _load(builder, left, I8, 16), _load(builder, right, I8, 16)))
+    return builder.zext(builder.icmp_unsigned("==", differing, I64(0)), I64)
+
+
+@primitive
+def hash_8_keys(builder: Builder, keys: Value, bits: Value, scale: Value, target: Value) -> None:
+    """Store a hash of `bits` bits, times `scale`, for each of eight keys of 16 bytes. A key of zeros gets 0."""
+    quarters = []
+    for quarter in range(4):
+        lanes = _load(builder, builder.add(keys, I64(32 * quarter)), I32, 8)
+        lanes = builder.xor(lanes, builder.lshr(lanes, _repeat(builder, I64(15), lanes.type)))
+        quarters.append(builder.mul(lanes, lanes.type([0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D, 0x27D4EB2F] * 2)))
+
+    def fold(left: Value, right: Value) -> Value:
+        # Pairs are taken within each half of a register, where shuffles are cheap; the order is put right once, below.
+        picks = ([first + lane for lane in (0, 2, 8, 10, 4, 6, 12, 14)] for first in (0, 1))
+        return builder.xor(*(builder.shuffle_vector(left, right, left.type(pick)) for pick in picks))
+
+    lanes = fold(fold(*quarters[:2]), fold(*quarters[2:]))
+    lanes = builder.shuffle_vector(lanes, lanes, lanes.type([0, 4, 1, 5, 2, 6, 3, 7]))
+    top = builder.lshr(lanes, _repeat(builder, builder.sub(I64(32), bits), lanes.type))
+    _store(builder, target, builder.mul(top, _repeat(builder, scale, top.type)))
+
+
+@primitive
+def descend(builder: Builder, tree: Value, node: Value, word: Value) -> Value:
+    """Child 2n of node n in a search tree of words that are not negative, or 2n + 1 if `word` is above the node's."""
+    is_above = builder.icmp_unsigned("<", builder.load(pointer_to(builder, tree, I64, node)), word)
+    return builder.add(builder.add(node, node), builder.zext(is_above, I64))
 
 
 def _load(builder: Builder, address: Value, element: Any, lanes: int) -> Value:

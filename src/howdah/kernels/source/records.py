@@ -2,7 +2,7 @@
 
 from howdah.kernels.layout import RECORD_HEADER
 from howdah.kernels.source.language import Bytes, Ints, Words, helper, kernel
-from howdah.kernels.source.primitives import bytes_differing, copy_32_bytes, lesser, move_bytes, trailing_zeros
+from howdah.kernels.source.primitives import bytes_differing, choose, copy_32_bytes, lesser, move_bytes, trailing_zeros
 
 
 @helper
@@ -47,8 +47,7 @@ def compare_bytes(left: Bytes, left_size: int, right: Bytes, right_size: int) ->
     """Negative, zero or positive as `left` sorts before, with or after `right`."""
     limit = lesser(left_size, right_size)
     same = common_prefix(left, right, limit)
-    by_byte = left[same] - right[same]
-    return by_byte if same < limit else left_size - right_size
+    return choose(same < limit, left[same] - right[same], left_size - right_size)
 
 
 @helper

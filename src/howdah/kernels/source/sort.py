@@ -1,15 +1,17 @@
-"""Sort records stably by key, and copy them out in order, a chunk at a time.
+"""Sort records stably by key, a chunk at a time. The records stay where they are; their offsets move.
 
-It is a quicksort on seven key bytes at a time, cached beside each record's offset; entries that tie go round again
-with the next seven. Branch-free partitioning beats a radix sort here, because a byte of text tells few keys apart.
-Ranges are finished from left to right, so a record is copied out while the sort still has it in the cache.
+It is a sample sort on seven key bytes at a time, cached beside each record's offset; entries that tie go round again
+with the next seven. Splitters drawn from the data beat a radix here, because a byte of text tells few keys apart.
+Ranges are finished from left to right, so a record is measured, or spilled, while it is still in the cache.
 """
 
 from howdah.kernels.layout import RECORD_HEADER, Sorter
 from howdah.kernels.source.language import Bytes, Ints, Words, cold_helper, helper, kernel, stack_space
 from howdah.kernels.source.primitives import (
+    choose,
     count_below,
-    greater,
+    descend,
+    leading_zeros,
     lesser,
     mix,
     move_bytes,
@@ -27,6 +29,9 @@ _WARM_RANGE = 1024
 _LOOK_AHEAD = 24
 _LAST_PREFIX = 1 << 62
 
+_MOST_LEVELS = 7  # so that the number of a bucket fits a byte
+
+_bucket_words = stack_space(16 << _MOST_LEVELS)
 _small_words = stack_space(8 * _SMALL_RANGE)
 
 
@@ -48,12 +53,6 @@ def _push(sorter: Sorter, start: int, end: int, depth: int, is_stale: bool) -> N
     entry[2] = depth
     entry[3] = is_stale
     sorter.pending_count += end - start > 1
-
-
-@helper
-def _push_ties(sorter: Sorter, start: int, end: int, depth: int) -> None:
-    if Words(sorter.prefixes)[start] & _GOES_ON:
-        _push(sorter, start, end, depth + _STEP, True)
 
 
 @cold_helper
@@ -109,22 +108,6 @@ def _sort_small(sorter: Sorter, start: int, end: int, depth: int) -> None:
             _push(sorter, start + rank, start + rank + ties[rank] * goes_on, depth + _STEP, True)
 
 
-@cold_helper
-def _partition(sorter: Sorter, start: int, end: int, limit: int) -> int:
-    """Move the entries whose prefix is below `limit` to the front, stably. Gives the index of the first other one."""
-    prefixes, offsets = Words(sorter.prefixes), Ints(sorter.offsets)
-    spare_prefixes, spare_offsets = Words(sorter.spare_prefixes), Ints(sorter.spare_offsets)
-    front = start
-    for i in range(start, end):
-        prefix, offset = prefixes[i], offsets[i]
-        prefixes[front] = spare_prefixes[i - front] = prefix
-        offsets[front] = spare_offsets[i - front] = offset
-        front += prefix < limit
-    move_bytes(prefixes + front, spare_prefixes, 8 * (end - front))
-    move_bytes(offsets + front, spare_offsets, 4 * (end - front))
-    return front
-
-
 @helper
 def _random_prefix(sorter: Sorter, start: int, end: int) -> int:
     sorter.random += 1
@@ -132,27 +115,69 @@ def _random_prefix(sorter: Sorter, start: int, end: int) -> int:
     return Words(sorter.prefixes)[start + (fraction * (end - start) >> 31)]
 
 
+@helper
+def _choose_splitters(sorter: Sorter, start: int, end: int, levels: int, splitters: Words, tree: Words) -> None:
+    """Pick 2 ** levels - 1 prefixes at random, so that no order of input is slow, and lay them out as a search tree."""
+    count = (1 << levels) - 1
+    for i in range(count):
+        tree[i] = _random_prefix(sorter, start, end)
+    for i in range(16):
+        tree[count + i] = _LAST_PREFIX
+    for i in range(count + 1):
+        splitters[i] = _LAST_PREFIX
+    for i in range(count):
+        rank = 0
+        for step in range((count + 15) >> 4):
+            rank += count_below(tree + 16 * step, tree[i])
+        splitters[rank] = tree[i]
+    for i in range(1, count):
+        splitters[i] = choose(splitters[i] == _LAST_PREFIX, splitters[i - 1], splitters[i])
+    for node in range(1, count + 1):
+        height = levels - (63 - leading_zeros(node))
+        tree[node] = splitters[((2 * node + 1) << (height - 1)) - (1 << levels) - 1]
+
+
 @cold_helper
 def _sort_large(sorter: Sorter, start: int, end: int, depth: int) -> None:
-    """Split a range at the median of a random sample, so that no order of input is slow."""
-    sample = Words(_small_words())
-    samples = 15 if end - start > 256 else 5
-    for i in range(16):
-        sample[i] = _LAST_PREFIX
-    for i in range(samples):
-        sample[i] = _random_prefix(sorter, start, end)
-    pivot = 0
-    for i in range(samples):
-        pivot = greater(pivot, sample[i] * (count_below(sample, sample[i]) <= samples >> 1))
-    is_common = count_below(sample, pivot + 1) - count_below(sample, pivot) > 1
-    middle = _partition(sorter, start, end, pivot)
-    if is_common or middle == start:
-        above = _partition(sorter, middle, end, pivot + 1)
-        _push(sorter, above, end, depth, False)
-        _push_ties(sorter, middle, above, depth)
-    else:
-        _push(sorter, middle, end, depth, False)
-    _push(sorter, start, middle, depth, False)
+    """Deal a range, stably, into buckets: 2i for the prefixes just below splitter i, and 2i + 1 for those equal to it."""
+    prefixes, offsets = Words(sorter.prefixes) + start, Ints(sorter.offsets) + start
+    spare_prefixes, spare_offsets = Words(sorter.spare_prefixes), Ints(sorter.spare_offsets)
+    splitters, tree, places = Words(_bucket_words()), Words(_bucket_words()), Words(_bucket_words())
+    buckets, size = Bytes(sorter.buckets), end - start
+    levels = lesser(61 - leading_zeros(size), _MOST_LEVELS)
+    _choose_splitters(sorter, start, end, levels, splitters, tree)
+    zero_bytes(places, 16 << levels)
+    for step in range((size + 7) >> 3):
+        # Eight searches go side by side, as each alone would wait for its own loads. They may run past the range.
+        eight = prefixes + 8 * step
+        a = b = c = d = e = f = g = h = 1
+        for _ in range(levels):
+            a, b = descend(tree, a, eight[0]), descend(tree, b, eight[1])
+            c, d = descend(tree, c, eight[2]), descend(tree, d, eight[3])
+            e, f = descend(tree, e, eight[4]), descend(tree, f, eight[5])
+            g, h = descend(tree, g, eight[6]), descend(tree, h, eight[7])
+        leaves = buckets + 8 * step
+        leaves[0], leaves[1], leaves[2], leaves[3], leaves[4], leaves[5], leaves[6], leaves[7] = a, b, c, d, e, f, g, h
+    for i in range(size):
+        below = buckets[i] - (1 << levels)
+        buckets[i] = 2 * below + (prefixes[i] == splitters[below])
+        places[buckets[i]] += 1
+    total = 0
+    for bucket in range(2 << levels):
+        total += places[bucket]
+        places[bucket] = total - places[bucket]
+    for i in range(size):
+        place = places[buckets[i]]
+        places[buckets[i]] = place + 1
+        spare_prefixes[place], spare_offsets[place] = prefixes[i], offsets[i]
+    move_bytes(prefixes, spare_prefixes, 8 * size)
+    move_bytes(offsets, spare_offsets, 4 * size)
+    for back in range(1 << levels):
+        below = (1 << levels) - 1 - back
+        first, equal, above = places[2 * below - 1] if below else 0, places[2 * below], places[2 * below + 1]
+        goes_on = splitters[below] >> 3 & 1
+        _push(sorter, start + equal, start + equal + (above - equal) * goes_on, depth + _STEP, True)
+        _push(sorter, start + first, start + equal, depth, False)
 
 
 @helper
@@ -192,7 +217,7 @@ def index_records(sorter: Sorter, count: int, partitions: Ints, reducers: int, e
         for partition in range(reducers):
             total += ends[partition]
             ends[partition] = total - ends[partition]
-    offset = largest = 0
+    offset = 0
     for i in range(count):
         prefetch(records + offset + 1024)
         partition = partitions[i] if reducers > 1 else 0
@@ -200,10 +225,7 @@ def index_records(sorter: Sorter, count: int, partitions: Ints, reducers: int, e
         ends[partition] = entry + 1
         prefixes[entry] = _prefix(records + offset, 0)
         offsets[entry] = offset
-        size = record_size(records + offset)
-        largest = greater(largest, size)
-        offset += size
-    sorter.largest_record = largest
+        offset += record_size(records + offset)
 
 
 @kernel
@@ -214,11 +236,11 @@ def start_sorting(sorter: Sorter, end: int) -> None:
 
 
 @kernel
-def next_sorted_chunk(sorter: Sorter, target: Bytes, wanted: int) -> int:
-    """Copy out records until `wanted` bytes are reached or the partition ends. Gives the size written."""
+def sort_next_chunk(sorter: Sorter, wanted: int) -> int:
+    """Make further entries final until their records reach `wanted` bytes or the partition ends. Gives their size."""
     records, offsets = Bytes(sorter.records), Ints(sorter.offsets)
-    emitted, written = sorter.emitted, 0
-    while written < wanted and emitted < sorter.end:
+    emitted, size = sorter.emitted, 0
+    while size < wanted and emitted < sorter.end:
         final = sorter.end
         while sorter.pending_count:
             unsorted = Ints(sorter.pending)[4 * (sorter.pending_count - 1)]
@@ -226,12 +248,21 @@ def next_sorted_chunk(sorter: Sorter, target: Bytes, wanted: int) -> int:
                 final = unsorted
                 break
             _sort_top_range(sorter)
-        while written < wanted and emitted < final:
-            prefetch(records + offsets[lesser(emitted + _LOOK_AHEAD, final - 1)])
-            record = records + offsets[emitted]
-            size = record_size(record)
-            copy_bytes(target + written, record, size)
-            written += size
+        while size < wanted and emitted < final:
+            size += record_size(records + offsets[emitted])
             emitted += 1
     sorter.emitted = emitted
-    return written
+    return size
+
+
+@kernel
+def gather_records(records: Bytes, offsets: Ints, start: int, end: int, target: Bytes) -> None:
+    """Copy out the records of a range of entries."""
+    for i in range(start, end):
+        ahead = records + offsets[lesser(i + _LOOK_AHEAD, end - 1)]
+        prefetch(ahead)
+        prefetch(ahead + 63)
+        record = records + offsets[i]
+        size = record_size(record)
+        copy_bytes(target, record, size)
+        target += size

@@ -2,7 +2,8 @@
 
 A short slot is four words: the token's bytes inverted and padded with zeros (two words), its count, and a spare that
 keeps the slot within a cache line. Tokens are UTF-8 and so hold no 0xFF, hence the padding tells the length and only
-an empty slot starts with zero. A long slot is 32 bits of hash above the offset, plus one, of a count in the arena.
+an empty slot starts with zero. Slot 0 stays empty: long tokens are all counted there, to no effect, which spares a
+branch. A long slot is 32 bits of hash above the offset, plus one, of a count in the arena.
 
 Tokens are taken in batches, and each step is done for a whole batch, so that its cache misses overlap.
 """
@@ -12,11 +13,16 @@ from howdah.kernels.source.language import Bytes, Ints, Words, cold_helper, cons
 from howdah.kernels.source.primitives import (
     address_of,
     bytes_between,
+    clamp_8_spans,
+    greater,
+    hash_8_keys,
+    invert_16_bytes,
     leading_zeros,
     lesser,
     low_bits,
     mix,
     prefetch,
+    same_16_bytes,
     shift_right,
 )
 from howdah.kernels.source.records import common_prefix, copy_bytes, count_in, key_size
@@ -25,18 +31,14 @@ from howdah.kernels.source.text import bytes_in_ranges, list_set_bits
 # A batch of raw text ends with the 64 bytes that fill it, and list_set_bits writes past its result.
 _BATCH = LARGEST_BATCH - 32
 _BATCH_ROOM = LARGEST_BATCH + 8
+_LOOK_AHEAD = 32
 _OFFSET_BITS = 0xFFFFFFFF
 _SEED_0, _SEED_1, _SEED_2, _SEED_3 = 0x243F6A8885A308D3, 0x13198A2E03707344, 0x452821E638D01377, 0x3F84D5B5B5470917
 
 _batch_words = stack_space(8 * _BATCH_ROOM)
 _batch_pairs = stack_space(16 * _BATCH_ROOM)
-# By token size. The last mask, for long tokens, is empty: see _add_short_tokens.
+# By token size. The last mask is empty, so a long token gets the key of an empty slot, and the hash 0.
 _key_masks = constant("key_masks", b"".join((b"\xff" * size).ljust(16, b"\0") for size in [*range(SHORT_TOKEN + 1), 0]))
-
-
-@helper
-def _short_hash(low: int, high: int) -> int:
-    return mix(low ^ _SEED_0, high ^ _SEED_1)
 
 
 @helper
@@ -49,53 +51,44 @@ def _long_hash(token: Bytes, size: int) -> int:
 
 
 @helper
-def _add_away_from_home(table: Table, home: Words, low: int, high: int, weight: int) -> None:
-    """Count a short token that is not in the slot where its search starts."""
-    if low == 0:
-        return
-    slots_end = table.short_slots + (SHORT_SLOT << table.short_bits)
-    slot = home
+def _add_away_from_home(table: Table, home: Words, key: Words, weight: int) -> None:
+    """Count a short token that is not in the slot where its search starts, or put it in the first empty one."""
+    first, end = table.short_slots + SHORT_SLOT, table.short_slots + (SHORT_SLOT << table.short_bits)
+    slot = home = Words(greater(address_of(home), first))
     while slot[0]:
-        slot += 4
-        if address_of(slot) == slots_end:
-            slot = Words(table.short_slots)
-        if (slot[0] ^ low) | (slot[1] ^ high) == 0:
+        if same_16_bytes(slot, key):
             slot[2] += weight
             if slot[2] > 2 * home[2]:
-                # The commoner token gets the home slot, where finding it costs no mispredicted branch.
+                # The commoner token gets the home slot, where it is found at the first try.
                 for i in range(3):
                     slot[i], home[i] = home[i], slot[i]
             return
-    slot[0], slot[1], slot[2] = low, high, weight
+        slot = Words(first if address_of(slot + 4) == end else address_of(slot + 4))
+    slot[0], slot[1], slot[2] = key[0], key[1], weight
     table.short_used += 1
 
 
 @helper
-def _add_short_tokens(table: Table, text: Bytes, edges: Ints, count: int, weights: Words, is_weighted: bool) -> bool:
-    """Count the short tokens of a batch. Tells whether it has long ones too.
-
-    A long token is given the key of an empty slot. Adding to an empty slot's count does no harm, and saves a branch.
-    """
-    keys, homes = Words(_batch_pairs()), Words(_batch_words())
-    slots, shift = Bytes(table.short_slots), 64 - table.short_bits
-    sizes_seen = 0
+def _add_short_keys(table: Table, keys: Words, count: int, weights: Words, is_weighted: bool) -> None:
+    homes, strays = Ints(_batch_words()), Ints(_batch_words())
+    slots = Bytes(table.short_slots)
+    for step in range((count + 7) >> 3):
+        hash_8_keys(keys + 16 * step, table.short_bits, SHORT_SLOT, homes + 8 * step)
+    for i in range(_LOOK_AHEAD):
+        prefetch(slots + homes[i])
+    stray_count = 0
     for i in range(count):
-        token = Words(text + edges[2 * i])
-        size_less_one = edges[2 * i + 1] - edges[2 * i] - 1
-        sizes_seen |= size_less_one
-        mask = Words(_key_masks()) + 2 + 2 * lesser(size_less_one, SHORT_TOKEN)
-        low, high = ~token[0] & mask[0], ~token[1] & mask[1]
-        home = slots + SHORT_SLOT * shift_right(_short_hash(low, high), shift)
-        prefetch(home)
-        keys[2 * i], keys[2 * i + 1], homes[i] = low, high, address_of(home)
-    for i in range(count):
-        slot, low, high = Words(homes[i]), keys[2 * i], keys[2 * i + 1]
-        weight = weights[i] if is_weighted else 1
-        if (slot[0] ^ low) | (slot[1] ^ high) == 0:
-            slot[2] += weight
+        prefetch(slots + homes[i + _LOOK_AHEAD])
+        home = Words(slots + homes[i])
+        if same_16_bytes(home, keys + 2 * i):
+            home[2] += weights[i] if is_weighted else 1
         else:
-            _add_away_from_home(table, slot, low, high, weight)
-    return sizes_seen >= SHORT_TOKEN
+            prefetch(home + 8)
+            strays[stray_count] = i
+            stray_count += 1
+    for stray in range(stray_count):
+        i = strays[stray]
+        _add_away_from_home(table, Words(slots + homes[i]), keys + 2 * i, weights[i] if is_weighted else 1)
 
 
 @helper
@@ -120,13 +113,13 @@ def _add_long_token(table: Table, token: Bytes, size: int, tag: int, weight: int
 
 
 @cold_helper
-def _add_long_tokens(table: Table, text: Bytes, edges: Ints, count: int, weights: Words, is_weighted: bool) -> None:
-    chosen, tags = Words(_batch_words()), Words(_batch_words())
+def _add_long_tokens(table: Table, text: Bytes, edges: Ints, count: int, is_long: Words, weights: Words) -> None:
+    """Count the tokens whose bit is set in `is_long`."""
+    chosen, tags = Ints(_batch_words()), Words(_batch_words())
     slots, shift = Words(table.long_slots), 64 - table.long_bits
     long_count = 0
-    for i in range(count):
-        chosen[long_count] = i
-        long_count += edges[2 * i + 1] - edges[2 * i] > SHORT_TOKEN
+    for step in range((count + 63) >> 6):
+        long_count += list_set_bits(is_long[step] & low_bits(count - 64 * step), 64 * step, chosen + long_count)
     for i in range(long_count):
         edge = edges + 2 * chosen[i]
         tags[i] = _long_hash(text + edge[0], edge[1] - edge[0]) & ~_OFFSET_BITS
@@ -138,15 +131,31 @@ def _add_long_tokens(table: Table, text: Bytes, edges: Ints, count: int, weights
         prefetch(record + 48)
     for i in range(long_count):
         edge = edges + 2 * chosen[i]
-        weight = weights[chosen[i]] if is_weighted else 1
+        weight = weights[chosen[i]] if address_of(weights) else 1
         _add_long_token(table, text + edge[0], edge[1] - edge[0], tags[i], weight)
 
 
 @cold_helper
-def _add_tokens(table: Table, text: Bytes, edges: Ints, count: int) -> None:
-    """Count the tokens from `edges[2 * i]` to `edges[2 * i + 1]`."""
-    if _add_short_tokens(table, text, edges, count, Words(0), False):
-        _add_long_tokens(table, text, edges, count, Words(0), False)
+def _add_weighted_keys(table: Table, keys: Words, count: int, weights: Words) -> None:
+    _add_short_keys(table, keys, count, weights, True)
+
+
+@cold_helper
+def _add_tokens(table: Table, text: Bytes, edges: Ints, count: int, weights: Words) -> None:
+    """Count the tokens from `edges[2 * i]` to `edges[2 * i + 1]`, once each if `weights` is null."""
+    keys, masks, is_long = Words(_batch_pairs()), Ints(_batch_words()), Bytes(_batch_words())
+    any_long = 0
+    for step in range((count + 7) >> 3):
+        is_long[step] = clamp_8_spans(edges + 16 * step, SHORT_TOKEN + 1, 16, masks + 8 * step)
+        any_long |= is_long[step]
+    for i in range(count):
+        invert_16_bytes(keys + 2 * i, text + edges[2 * i], Bytes(_key_masks()) + masks[i])
+    if address_of(weights):
+        _add_weighted_keys(table, keys, count, weights)
+    else:
+        _add_short_keys(table, keys, count, weights, False)
+    if any_long:
+        _add_long_tokens(table, text, edges, count, Words(is_long), weights)
 
 
 @helper
@@ -179,7 +188,7 @@ def count_tokens(table: Table, text: Bytes, start: int, size: int, separators: B
             position += 64
         if not _has_room(table, edges, found >> 1, 1):
             return edges[0]
-        _add_tokens(table, text, edges, found >> 1)
+        _add_tokens(table, text, edges, found >> 1, Words(0))
         edges[0] = edges[found & ~1]
         found &= 1
     return size
@@ -214,29 +223,28 @@ def count_spans(table: Table, text: Bytes, start: int, count: int, edges: Ints, 
         batch, batch_count = edges + 2 * start, lesser(_BATCH, count - start)
         if not _has_room(table, batch, batch_count, overlap):
             break
-        if not address_of(weights):
-            _add_tokens(table, text, batch, batch_count)
-        elif _add_short_tokens(table, text, batch, batch_count, weights + start, True):
-            _add_long_tokens(table, text, batch, batch_count, weights + start, True)
+        _add_tokens(table, text, batch, batch_count, weights + start * (address_of(weights) != 0))
         start += batch_count
     return start
 
 
 @kernel
-def move_short_slots(old: Words, old_bits: int, new: Words, new_bits: int) -> None:
+def move_short_slots(table: Table, old: Words, old_bits: int) -> None:
     """Fill a larger, empty table. Both are in hash order, so memory is walked almost straight through."""
-    for i in range(1 << old_bits):
-        slot = old + 4 * i
-        if slot[0]:
-            index = shift_right(_short_hash(slot[0], slot[1]), 64 - new_bits)
-            while new[4 * index]:
-                index = (index + 1) & ((1 << new_bits) - 1)
-            for word in range(3):
-                new[4 * index + word] = slot[word]
+    keys, counts = Words(_batch_pairs()), Words(_batch_words())
+    table.short_used = 0
+    for batch in range((1 << old_bits) // _BATCH):
+        found = 0
+        for i in range(_BATCH):
+            slot = old + 4 * (_BATCH * batch + i)
+            keys[2 * found], keys[2 * found + 1], counts[found] = slot[0], slot[1], slot[2]
+            found += slot[0] != 0
+        _add_weighted_keys(table, keys, found, counts)
 
 
 @kernel
-def move_long_slots(old: Words, old_bits: int, new: Words, new_bits: int) -> None:
+def move_long_slots(table: Table, old: Words, old_bits: int) -> None:
+    new, new_bits = Words(table.long_slots), table.long_bits
     for i in range(1 << old_bits):
         if old[i]:
             index = shift_right(old[i], 64 - new_bits)

@@ -5,6 +5,7 @@ from howdah.kernels.source.language import Bytes, Ints, constant, helper, kernel
 from howdah.kernels.source.primitives import (
     bytes_between,
     bytes_equal,
+    bytes_in_range,
     count_ones,
     high_bytes,
     low_bits,
@@ -31,17 +32,17 @@ def list_set_bits(mask: int, base: int, positions: Ints) -> int:
     found = 0
     for i in range(8):
         byte = mask >> 8 * i & 0xFF
-        widen_8_bytes(positions + found, Bytes(_bit_positions()) + 8 * byte, base + 8 * i)
+        widen_8_bytes(positions + found, Bytes(_bit_positions()) + 8 * byte, base, 8 * i)
         found += Bytes(_bit_counts())[byte]
     return found
 
 
 @helper
 def bytes_in_ranges(text: Bytes, ranges: Bytes, range_count: int) -> int:
-    """The mask of those of 64 bytes that lie in any range, each given as its lowest and highest byte."""
+    """The mask of those of 64 bytes that lie in any of the packed ranges."""
     mask = 0
     for i in range(range_count):
-        mask |= bytes_between(text, ranges[2 * i], ranges[2 * i + 1])
+        mask |= bytes_in_range(text, ranges + 64 * i)
     return mask
 
 
@@ -62,6 +63,9 @@ def survey_text(text: Bytes, size: int, survey: Survey) -> None:
     after_return = continuations_due = 0
     for step in range((size + 63) >> 6):
         here = text + 64 * step
+        if step < size >> 6 and not (high_bytes(here) | bytes_equal(here, _CR) | after_return | continuations_due):
+            line_ends += count_ones(bytes_equal(here, _LF))
+            continue
         inside = low_bits(size - 64 * step)
         returns = bytes_equal(here, _CR) & inside
         line_ends += count_ones(returns | bytes_equal(here, _LF) & inside & ~(returns << 1 | after_return))
