@@ -139,7 +139,7 @@ def _choose_splitters(sorter: Sorter, start: int, end: int, levels: int, splitte
 
 @cold_helper
 def _sort_large(sorter: Sorter, start: int, end: int, depth: int) -> None:
-    """Deal a range, stably, into buckets: 2i for the prefixes just below splitter i, and 2i + 1 for those equal to it."""
+    """Deal a range, stably, into buckets: 2i for prefixes just below splitter i, and 2i + 1 for equal ones."""
     prefixes, offsets = Words(sorter.prefixes) + start, Ints(sorter.offsets) + start
     spare_prefixes, spare_offsets = Words(sorter.spare_prefixes), Ints(sorter.spare_offsets)
     splitters, tree, places = Words(_bucket_words()), Words(_bucket_words()), Words(_bucket_words())
