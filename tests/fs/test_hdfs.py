@@ -128,10 +128,13 @@ def test_a_datanode_lost_in_mid_read_costs_nothing_unless_it_had_the_only_copy(f
         assert all(reader.readall() == data[100:] for reader in readers)
         assert howdah("wordcount", twice.uri, "-o", "out").status == 0
         outcome = fs("-get", f"{hdfs_dir}/once", "once")
+        write = fs("-put", "-", f"{hdfs_dir}/late", stdin=b"data")
 
     assert Path("out/part-r-00000").read_bytes() == counted(data)
     assert (outcome.status, os.listdir()) == (1, ["out"])
     assert "No DataNode that holds this part of the file can be reached" in outcome.err
+    assert "A DataNode chosen for this file refuses connections" in write.err
+    assert fs("-ls", "-C", hdfs_dir).out == f"{hdfs_dir}/once\n{hdfs_dir}/twice\n"
 
 
 @cluster

@@ -91,11 +91,12 @@ class HdfsStore(Store):
             with self._translating(path):
                 writer = self._client.create(unfinished, options)
             yield self._as_file(writer, path)
-            with self._translating(path):
+            with self._writing(path):
                 if durable:
                     with suppress(NotImplementedError):  # HDFS has no such flush for erasure-coded files
                         writer.hsync()
                 writer.close()
+            with self._translating(path):
                 self._client.rename(unfinished, path, overwrite)
         except BaseException:
             with suppress(OSError), self._translating(path):
@@ -109,12 +110,22 @@ class HdfsStore(Store):
         try:
             yield self._as_file(writer, path)
         finally:  # an unclosed file stays leased, and refuses other writers
-            with self._translating(path):
+            with self._writing(path):
                 writer.close()
+
+    @contextmanager
+    def _writing(self, path: str) -> Iterator[None]:
+        try:
+            with self._translating(path):
+                yield
+        except ConnectionRefusedError as error:
+            self.status("/")  # hdfs-native does not say who refused; this fails if it was the NameNode
+            reason = "A DataNode chosen for this file refuses connections. Try again when it is back or marked dead"
+            raise os_error(errno.EIO, path, reason) from error
 
     def _as_file(self, writer: FileWriter, path: str) -> BinaryIO:
         # hdfs-native takes a memoryview one Python integer at a time, which is ten times slower than this copy.
-        return binary_writer(lambda view: writer.write(bytes(view)), lambda: self._translating(path))
+        return binary_writer(lambda view: writer.write(bytes(view)), lambda: self._writing(path))
 
     def make_directories(self, path: str) -> None:
         with self._translating(path):
