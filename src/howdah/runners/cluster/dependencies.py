@@ -8,7 +8,6 @@ import dis
 import functools
 import importlib.metadata
 import importlib.util
-import linecache
 import os
 import re
 import sys
@@ -18,15 +17,9 @@ import zipimport
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-import cloudpickle
-
+from howdah.engine.plan import Step
 from howdah.runners.cluster.bundles import compile_quietly, files_under
-from howdah.runners.step_pickle import JOB_MODULE
-
-
-class References(NamedTuple):
-    modules: set[str]
-    sources: dict[str, list[str]]  # the lines of each file whose functions are copied, for tracebacks
+from howdah.runners.step_pickle import JOB_MODULE, pack_step
 
 
 class Code(NamedTuple):
@@ -34,25 +27,19 @@ class Code(NamedTuple):
     libraries: set[str]  # names of installed distributions
 
 
-def references_of(value: object) -> References:
-    """What the pickle of `value` leaves to be found at the other end."""
-    found = References(set(), {})
+def pack_noting_modules(step: Step) -> tuple[bytes, set[str]]:
+    """The step's pickle, and the modules that it leaves to be found at the other end."""
+    modules: set[str] = set()
 
-    class Noting(cloudpickle.Pickler):  # type: ignore[misc]
-        def reducer_override(self, item: Any) -> Any:
-            reduced = super().reducer_override(item)
-            if isinstance(item, types.CodeType):
-                found.modules.update(_imports_in(item))
-                found.sources[item.co_filename] = linecache.getlines(item.co_filename)
-            elif isinstance(item, types.ModuleType):
-                found.modules.add(item.__name__)
-            elif reduced is NotImplemented and callable(item) and hasattr(item, "__name__"):  # It goes by name.
-                found.modules.add(getattr(item, "__module__", None) or type(item).__module__)
-            return reduced
+    def observe(item: Any, by_name: bool) -> None:
+        if isinstance(item, types.CodeType):
+            modules.update(_imports_in(item))
+        elif isinstance(item, types.ModuleType):
+            modules.add(item.__name__)
+        elif by_name and callable(item) and hasattr(item, "__name__"):
+            modules.add(getattr(item, "__module__", None) or type(item).__module__)
 
-    with open(os.devnull, "wb") as nowhere:
-        Noting(nowhere).dump(value)
-    return found
+    return pack_step(step, observe), modules
 
 
 def imports_of(path: str) -> Iterator[str]:

@@ -19,11 +19,10 @@ from howdah.kernels.cache import export_libraries
 from howdah.kernels.targets import PORTABLE, usable_cpus
 from howdah.runners.cluster import bootstrap
 from howdah.runners.cluster.bundles import Bundle, files_under
-from howdah.runners.cluster.dependencies import find_code, imports_of, library_files, references_of
+from howdah.runners.cluster.dependencies import find_code, imports_of, library_files, pack_noting_modules
 from howdah.runners.cluster.places import writing_to
 from howdah.runners.cluster.task import Orders
 from howdah.runners.runner import RunnerOptions
-from howdah.runners.step_pickle import pack_step
 
 # What any task may use. The compiler stays behind, since the kernels travel compiled.
 _LIBRARIES = ("cloudpickle", "hdfs-native", "isal", "regex", "zstandard")
@@ -52,10 +51,9 @@ def ship(
     step: Step, splits: Sequence[Split], stores: set[str], options: RunnerOptions, memory: int, cache: Location
 ) -> Shipment:
     """Put what `cache` lacks into it. `stores` has the scheme of each file system that tasks will use."""
-    packed = pack_step(step)
-    readers = {reader_type(name) for name in {split.format for split in splits}}
-    references = references_of((step, readers))
-    code = find_code([*references.modules, *_modules_for(references.modules, stores)])
+    packed, modules = pack_noting_modules(step)
+    modules.update(reader_type(name).__module__ for name in {split.format for split in splits})
+    code = find_code([*modules, *_modules_for(modules, stores)])
     libraries = {*_LIBRARIES, *code.libraries, *(["llvmlite"] if usable_cpus() == [PORTABLE] else [])}
     side_files = dict(
         file for name, path in options.side_files.items() for file in files_under(path, name, hidden=True)
@@ -69,9 +67,7 @@ def ship(
             on_path += [Bundle(name, files) for name, files in sorted(library_files(libraries).items())]
         side = [Bundle("files", side_files, is_code=False)] if side_files else []
         bundles = {bundle.name: bundle.cached_in(cache) for bundle in on_path + side}
-    orders = Orders(
-        packed, references.sources, memory, options.spill_dir, list(options.side_files), user_name(), _site()
-    )
+    orders = Orders(packed, memory, options.spill_dir, list(options.side_files), user_name(), _site())
     return Shipment(
         orders,
         bundles,

@@ -6,7 +6,6 @@ the attempts that the cluster accepted. A reducer writes nothing until it has se
 
 import base64
 import json
-import linecache
 import os
 import pickle
 import sys
@@ -50,7 +49,6 @@ class Orders(NamedTuple):
     """What every task of a step is told."""
 
     step: bytes
-    sources: dict[str, list[str]]
     memory: int
     spill_dir: str | None
     side_files: list[str]
@@ -145,8 +143,6 @@ def _adopt_surroundings(orders: Orders, scratch: Scratch) -> None:
         with open(os.path.join(scratch.path, "core-site.xml"), "wb") as file:
             file.write(orders.site)
         os.environ["HADOOP_CONF_DIR"] = scratch.path
-    for name, lines in orders.sources.items():
-        linecache.cache[name] = (0, None, lines, name)
     if orders.failures is not None:
         threading.Thread(target=_beat, daemon=True).start()
 
