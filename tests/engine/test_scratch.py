@@ -16,6 +16,8 @@ def test_the_directory_is_made_on_first_use_private_and_removed_with_its_content
         os.makedirs(f"{scratch.path}/task/runs")
         assert stat.S_IMODE(os.stat(scratch.path).st_mode) == 0o700
 
+    with pytest.raises(OutputError):
+        _ = scratch.path
     assert os.listdir(tmp_path) == []
 
 

@@ -102,12 +102,10 @@ def test_filters_that_leave_nothing_are_an_error_but_an_empty_directory_is_not()
         listed("in", include=["*.text"])
 
 
-def test_subdirectories_can_be_skipped_or_refused():
+def test_subdirectories_can_be_skipped():
     make("in/a", "in/sub/b")
 
     assert listed("in", subdirectories="skip") == ["in/a"]
-    with pytest.raises(InputError, match="holds the directory sub"):
-        listed("in", subdirectories="refuse")
 
 
 @pytest.mark.parametrize("path", ["in", "in/*", "alias"])
@@ -115,7 +113,7 @@ def test_the_output_and_its_staging_are_never_found(path):
     make("in/a", "in/out/part-r-00000", "in/.out.howdah-staging/old/part-r-00000")
     os.symlink("in", "alias")
 
-    files = listed(path, output=locate("in/out"), subdirectories="refuse")
+    files = listed(path, output=locate("in/out"))
 
     assert [os.path.basename(file) for file in files] == ["a"]
 

@@ -15,21 +15,24 @@ _PATIENCE_SECONDS = 5
 
 
 class Claim:
-    """Makes `directory` and holds it until `release`. Raises OutputError if a live run has it."""
+    """Sole use of `directory`, from `take` to `release`. Call `release` even if `take` fails or is interrupted."""
 
     def __init__(self, directory: Location, output: Location) -> None:
         self._directory = directory
         self._refusal = f"another job is writing to {output}. Wait for it to end, or choose another output"
         self._lock: DirectoryLock | None = None
         self._ticket = directory / f"{LOCK_NAME}-{time.time_ns():020}-{os.getpid()}-{_machine()}"
-        if directory.local_path is not None:
-            self._take_lock(directory.local_path)
-            return
+        self._is_refused = False
+
+    def take(self) -> None:
+        """Make the directory and hold it. Raises OutputError if a live run has it."""
         try:
-            self._take_ticket()
-        except BaseException:
-            with suppress(OSError):
-                self.release()
+            if (path := self._directory.local_path) is not None:
+                self._take_lock(path)
+            else:
+                self._take_ticket()
+        except OutputError:
+            self._is_refused = True
             raise
 
     def is_intact(self) -> bool:
@@ -39,12 +42,13 @@ class Claim:
 
     def release(self) -> None:
         """End the claim, and remove the directory if nothing else is in it."""
-        if self._lock:
-            self._lock.release_and_remove()
-            return
-        for location in (self._ticket, self._directory):
+        if (path := self._directory.local_path) is None:
+            for location in (self._ticket, self._directory):
+                with suppress(OSError):
+                    location.store.delete(location.path)
+        elif not self._is_refused:
             with suppress(OSError):
-                location.store.delete(location.path)
+                (self._lock or DirectoryLock(path)).release_and_remove()
 
     def _take_lock(self, path: str) -> None:
         if os.path.islink(path):

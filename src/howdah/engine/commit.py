@@ -89,6 +89,7 @@ def _claim(staging: Location, output: Location, cleanup: ExitStack) -> Claim:
     cleanup.callback(_remove_if_empty, missing)
     claim = Claim(staging, output)
     cleanup.callback(claim.release)
+    claim.take()
     publish.recover(output, staging)
 
     @cleanup.callback

@@ -22,10 +22,13 @@ class Scratch:
         self._spill_dir = spill_dir and os.path.abspath(spill_dir)
         self._guard = threading.Lock()
         self._path: str | None = None
+        self._is_closed = False
 
     @property
     def path(self) -> str:
         with self._guard:
+            if self._is_closed:  # A task that is slow to stop must not make a directory that nobody will remove.
+                raise OutputError("the job has ended, and its spill directory is gone")
             if self._path is None:
                 import weakref
 
@@ -41,8 +44,8 @@ class Scratch:
 
     def close(self) -> None:
         with self._guard:
+            self._is_closed = True
             if self._path is not None:
-                self._path = None
                 self._finalize()
 
     def __enter__(self) -> "Scratch":

@@ -42,7 +42,7 @@ def list_inputs(
     default_fs: str | None = None,
     settings: Mapping[str, str] | None = None,
     hadoop_rules: bool = False,
-    subdirectories: Literal["read", "skip", "refuse"] = "read",
+    subdirectories: Literal["read", "skip"] = "read",
 ) -> list[InputFile]:
     """The files under `paths`, each of which is a file, a directory, a glob, a comma list of those, or `-`.
 
@@ -177,7 +177,7 @@ class _Lister:
                         continue
                     if not is_directory:
                         files.append(InputFile(location, size) if is_readable else _checked(location, size))
-                    elif not self._may_enter(location):
+                    elif self._subdirectories == "skip":
                         continue
                     elif is_link:
                         linked.append(location)
@@ -195,14 +195,6 @@ class _Lister:
         except OSError as error:
             raise InputError(f"cannot read {directory}: {error.strerror or error}") from error
         return iter([entry for entry in entries if not self._is_hidden(entry[0])])
-
-    def _may_enter(self, subdirectory: Location) -> bool:
-        if self._subdirectories == "refuse":
-            raise InputError(
-                f"the input {subdirectory.parent} holds the directory {subdirectory.name}. "
-                "Pass -D mapreduce.input.fileinputformat.input.dir.recursive=true to read it too"
-            )
-        return self._subdirectories == "read"
 
     def _is_hidden(self, name: str) -> bool:
         if name[0] == "_":
