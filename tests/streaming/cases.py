@@ -353,6 +353,7 @@ CASES = [
     case("-file", f"{WORDCOUNT} -file lib/map.sh -file lib/sum.sh", files={"lib/map.sh": MAP, "lib/sum.sh": SUM}),
     case("-file with the command's path", "-mapper lib/map.sh -file lib/map.sh", files={"lib/map.sh": MAP}),
     case("-cacheFile", "-mapper 'grep -f words' -cacheFile lib/w#words", files={"lib/w": b"fox\n"}),
+    case("the cache's setting", "-D mapred.cache.files=lib/w#words -mapper 'grep -f words'", files={"lib/w": b"fox\n"}),
     case("-archives zip", "-archives lib/a.zip -mapper 'cat a.zip/sub/words.txt'", files={"lib/a.zip": zipped()}),
     case("-archives jar", "-archives a.jar#d -mapper 'cat d/sub/words.txt'", files={"a.jar": zipped()}),
     case("-archives tgz", "-archives a.tgz#env -mapper env/bin/map.sh", files={"a.tgz": tarred("w:gz")}),

@@ -87,6 +87,7 @@ def test_a_missing_reducer_is_found_out_before_any_mapper_runs(here, stream):
     [
         ("-libjars a.jar -mapper cat", "-libjars"),
         ("-inputreader StreamXmlRecord,begin=a", "-inputreader"),
+        ("-jt elsewhere:8032", "-jt"),
         ("-background", "-background"),
         ("-mapdebug x", "-mapdebug"),
         ("-io typedbytes", "-io typedbytes"),
@@ -146,6 +147,11 @@ def test_settings_reach_a_command_under_both_their_names(here, stream):
     stream("-D mapreduce.job.name=n -mapper 'printenv mapred_job_name mapred_reduce_tasks map_input_file'")
 
     assert part(here) == f"1\t\nfile:{here}/in\t\nn\t\n"
+
+
+def test_the_options_of_other_jobs_have_their_usual_names(here, howdah):
+    assert howdah("streaming --reducers 2 -input in -o out -mapper cat").status == 0
+    assert sorted(os.listdir(here / "out")) == ["_SUCCESS", "part-00000", "part-00001"]
 
 
 def test_input_is_transcoded_only_on_request(here, stream):

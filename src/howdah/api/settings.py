@@ -11,6 +11,8 @@ from howdah.errors import UsageError
 NEW_NAMES = {
     "fs.default.name": "fs.defaultFS",
     "key.value.separator.in.input.line": "mapreduce.input.keyvaluelinerecordreader.key.value.separator",
+    "mapred.cache.archives": "mapreduce.job.cache.archives",
+    "mapred.cache.files": "mapreduce.job.cache.files",
     "mapred.input.dir": "mapreduce.input.fileinputformat.inputdir",
     "mapred.input.dir.recursive": "mapreduce.input.fileinputformat.input.dir.recursive",
     "mapred.job.name": "mapreduce.job.name",

@@ -111,15 +111,17 @@ def _with_old_names(settings: dict[str, str]) -> dict[str, str]:
 
 
 def _shipments(line: CommandLine, files: Sequence[str], archives: Sequence[str], options: Options) -> list[Shipment]:
-    """A path with no scheme is local, except for the two oldest options, which name files on the cluster."""
-    cached = (
-        [item for items in line.all(option) for item in items.split(",")] for option in ("cacheFile", "cacheArchive")
-    )
+    """A path with no scheme is local, except in the distributed cache's own options and settings."""
+    settings = options.settings
+
+    def cached(option: str, key: str) -> list[str]:
+        return [item for items in [*line.all(option), settings.get(key, "")] for item in items.split(",") if item]
+
     return [
-        *find_shipments([*files, *line.all("file")], False, "local", options.settings),
-        *find_shipments(archives, True, "local", options.settings),
-        *find_shipments(next(cached), False, options.default_fs, options.settings),
-        *find_shipments(next(cached), True, options.default_fs, options.settings),
+        *find_shipments([*files, *line.all("file")], False, "local", settings),
+        *find_shipments(archives, True, "local", settings),
+        *find_shipments(cached("cacheFile", "mapreduce.job.cache.files"), False, options.default_fs, settings),
+        *find_shipments(cached("cacheArchive", "mapreduce.job.cache.archives"), True, options.default_fs, settings),
     ]
 
 

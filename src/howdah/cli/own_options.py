@@ -7,12 +7,12 @@ from howdah.errors import UsageError
 
 HELP = """\
   --overwrite  --include GLOB  --exclude GLOB  --encoding NAME  --errors strict|replace  --counters FILE  -q
-  --workers N  --memory SIZE  --spill-dir DIR  --runner NAME  --queue NAME"""
+  --reducers N  --workers N  --memory SIZE  --spill-dir DIR  --runner NAME  --queue NAME"""
 
 _SWITCHES = {"--overwrite": "overwrite", "--quiet": "quiet", "-q": "quiet"}
 _WITH_VALUE = (
     *("--include", "--exclude", "--encoding", "--errors", "--counters", "--workers", "--memory", "--spill-dir"),
-    *("--runner", "--queue", "--container-memory", "--master", "--worker-python"),
+    *("--runner", "--queue", "--container-memory", "--master", "--worker-python", "--reducers"),
 )
 
 
@@ -48,4 +48,6 @@ def _set(keywords: dict[str, Any], option: str, value: str | None) -> None:
     if name in ("include", "exclude"):
         keywords.setdefault(name, []).append(value)
     else:
-        keywords[name] = int(value) if name == "workers" and value.isdecimal() and len(value) < 10 else value
+        keywords[name] = (
+            int(value) if name in ("workers", "reducers") and value.isdecimal() and len(value) < 10 else value
+        )

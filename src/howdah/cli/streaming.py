@@ -8,7 +8,7 @@ from howdah.api.streaming import COULD_NOT_LAUNCH, Voice, run_streaming
 from howdah.cli import own_options
 from howdah.cli.generic_options import parse_generic_options
 from howdah.cli.report import run_and_report
-from howdah.cli.terminal import escape_controls
+from howdah.cli.terminal import escape_message
 from howdah.engine.task import STANDARD_COUNTERS
 from howdah.errors import OutputError, UsageError
 from howdah.streaming.command_line import parse_command_line, takes_a_value
@@ -61,12 +61,16 @@ def _run(arguments: list[str]) -> int:
         print(_HELP, file=sys.stdout if arguments else sys.stderr)
         return 0 if arguments else _FAILED
     keywords, arguments = own_options.take_own_options(arguments, takes_a_value)
+    if "reducers" in keywords:
+        arguments += ["-numReduceTasks", str(keywords.pop("reducers"))]
     if keywords.get("runner") == "yarn":
         return _hand_to_hadoop(keywords, arguments)
-    generic, arguments = parse_generic_options(arguments)
+    generic, rest = parse_generic_options(arguments)
+    if "-jt" in arguments and "yarn.resourcemanager.address" in generic.settings:
+        raise UsageError("-jt names a cluster, but this job would run here. Leave it out, or pass --runner yarn.")
     if generic.libjars:
         raise UsageError("-libjars is not supported: no Java runs here. Leave it out, or pass --runner yarn.")
-    line = parse_command_line(arguments, _warn)
+    line = parse_command_line(rest, _warn)
     is_quiet, is_verbose = "quiet" in keywords, not line.given.keys().isdisjoint({"verbose", "debug"})
     voice = Voice(_warn, (lambda lines: None) if is_quiet else _show)
     results = []
@@ -104,5 +108,4 @@ def _warn(message: str) -> None:
 
 
 def _show(text: str) -> None:
-    lines = ("\t".join(map(escape_controls, line.split("\t"))) for line in text.split("\n"))
-    sys.stderr.write("\n".join(lines) + "\n")
+    sys.stderr.write(escape_message(text) + "\n")

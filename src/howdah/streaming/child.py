@@ -29,6 +29,8 @@ _GUARD = "trap '' HUP INT TERM; read id && read never; kill -s KILL -- ${id:+-$i
 _PIPE_SIZE = 1 << 20
 _WRITE_SIZE = 128 << 10
 _TICK_SECONDS = 0.1
+# A command that prints a line at a time would wake us for each, which costs both sides more than the line itself.
+_SMALL_READ, _GATHER_MILLISECONDS = 32 << 10, 2
 SECONDS_FOR_STRAGGLERS = 3.0
 
 
@@ -116,6 +118,8 @@ class Child:
                 self._read_errors()
             if self._output in ready:
                 if size := os.readv(self._output, [buffer]):
+                    if size < min(_SMALL_READ, len(buffer)):
+                        self._let_output_gather()
                     return size
                 self._open.remove(self._output)
             # Time for which this process was suspended is not the command's silence.
@@ -167,6 +171,11 @@ class Child:
     def _progress(self) -> tuple[int, int]:
         """Changes whenever the command reads."""
         return self._bytes_fed, int.from_bytes(fcntl.ioctl(self._input, termios.FIONREAD, bytes(4)), sys.byteorder)
+
+    def _let_output_gather(self) -> None:
+        poll = select.poll()
+        poll.register(self._output, select.POLLHUP)
+        poll.poll(_GATHER_MILLISECONDS)
 
     def _read_errors(self) -> None:
         self._log.add(data := os.read(self._errors, 1 << 16))

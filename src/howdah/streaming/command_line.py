@@ -66,7 +66,8 @@ def parse_command_line(arguments: Sequence[str], warn: Callable[[str], None]) ->
 
 
 def _name(word: str) -> str:
-    return word.removeprefix("-").removeprefix("-") if word.startswith("-") else ""
+    name = word.removeprefix("-").removeprefix("-") if word.startswith("-") else ""
+    return "output" if name == "o" else name
 
 
 def _option(word: str) -> str:

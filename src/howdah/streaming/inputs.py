@@ -20,7 +20,7 @@ from howdah.streaming.spec import Spec, separator, whole_number
 
 _BOM_SIZE = 3
 # Each split starts a process and has an entry in memory.
-MOST_LINE_SPLITS = 1_000_000
+MOST_MAPPERS = 1_000_000
 
 
 class Inputs:
@@ -69,6 +69,8 @@ class Inputs:
         maps = whole_number(settings, "mapreduce.job.maps", 2 if reduces and total > 1.1 * NOMINAL_BLOCK_SIZE else 1)
         least = max(whole_number(settings, "mapreduce.input.fileinputformat.split.minsize", 1), 1)
         reader = reader_type("sequence" if self._format.startswith("sequence") else "text")(self.reading)
+        if min(maps, total // least) > MOST_MAPPERS:
+            raise UsageError(f"mapreduce.job.maps would start more than {MOST_MAPPERS:,} mappers. Lower it.")
         share = total // max(maps, 1)
         return [split for file in files for split in reader.cut(file, max(least, min(share, block_size(file))))]
 
@@ -140,10 +142,10 @@ def _line_splits(files: Sequence[InputFile], lines_each: int) -> list[Split]:
     for file in files:
         if file.location is None or file.size is None or codec_for(file.location.name):
             raise UsageError(f"NLineInputFormat cannot cut {Split(file, 'text').name}: it needs a plain file.")
-        starts = list(islice(_line_starts(file), 0, min(lines_each * (MOST_LINE_SPLITS + 1), 1 << 62), lines_each))
-        if len(splits) + len(starts) > MOST_LINE_SPLITS:
+        starts = list(islice(_line_starts(file), 0, min(lines_each * (MOST_MAPPERS + 1), 1 << 62), lines_each))
+        if len(splits) + len(starts) > MOST_MAPPERS:
             raise UsageError(
-                f"NLineInputFormat would start more than {MOST_LINE_SPLITS:,} mappers. "
+                f"NLineInputFormat would start more than {MOST_MAPPERS:,} mappers. "
                 "Raise mapreduce.input.lineinputformat.linespermap."
             )
         splits += [Split(file, "text", start, end) for start, end in pairwise([*starts, file.size])]

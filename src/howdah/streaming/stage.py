@@ -117,9 +117,10 @@ def _condensed(batches: Iterator[RecordBatch], task: Task) -> Iterator[RecordBat
         if batch is not None:
             known = len(tallies)
             tallies.update(zip(batch.keys(), batch.values(), strict=True))
-            held += min(len(batch.records), (len(tallies) - known) * len(batch.records) // batch.count * 4)
+            new = islice(reversed(tallies), len(tallies) - known)
+            held += sum(len(key) + len(value) + _BYTES_PER_TALLY for key, value in new)
             task.counters["COMBINE_INPUT_RECORDS"] += batch.count
-        if batch is None or held + _BYTES_PER_TALLY * len(tallies) > task.memory // 2:
+        if batch is None or held > task.memory // 2:
             by_key: dict[bytes, list[tuple[bytes, int]]] = {}
             for (key, value), times in tallies.items():
                 by_key.setdefault(key, []).append((value, times))
