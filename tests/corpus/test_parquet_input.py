@@ -120,19 +120,28 @@ def test_a_binary_column_is_read_in_the_encoding_given(path):
         assert howdah.wordcount(path, field=field, encoding="latin-1").to_dict() == {"café": 1}
 
 
-def test_a_damaged_file_gives_a_message_or_a_count_and_never_a_crash(path):
-    rng = random.Random(0)
-    pq.write_table(pa.table({"text": [f"w{n % 9}" for n in range(50)]}), path, row_group_size=20, store_schema=False)
-    whole, refused = path.read_bytes(), 0
-    for _ in range(200):
-        at = rng.randrange(len(whole))
-        path.write_bytes(whole[:at] + (b"" if rng.random() < 0.1 else rng.randbytes(1) + whole[at + 1 :]))
+def test_a_damaged_file_gives_a_message_or_all_its_rows(path):
+    table = pa.table([[f"w{n % 9}" for n in range(50)]], pa.schema([pa.field("text", pa.string(), nullable=False)]))
+    pq.write_table(table, path, row_group_size=21, store_schema=False)
+    rng, whole, refused = random.Random(0), path.read_bytes(), 0
+    # Arrow itself would take a group whose number of rows has become 0 for an empty one.
+    row_counts = [at + 1 for at in range(len(whole)) if whole.startswith(b"\x16\x2a", at)]
+    changes = [(at, b"\0") for at in row_counts] + [(rng.randrange(len(whole)), rng.randbytes(1)) for _ in range(200)]
+    for at, byte in changes:
+        path.write_bytes(whole[:at] + byte + whole[at + 1 :])
         try:
             assert howdah.wordcount(path, field="text").counters["MAP_INPUT_RECORDS"] == 50
         except InputError as error:
             assert "in.parquet" in str(error)
             refused += 1
-    assert refused > 30
+    assert row_counts and refused > 30
+
+
+@pytest.mark.parametrize("content", [b"", b"PAR1", b"plain text, and no footer"])
+def test_a_file_that_is_not_parquet_is_named(path, content):
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=r"cannot read .*in\.parquet as Parquet"):
+        howdah.wordcount(path, field="text")
 
 
 def test_a_job_gets_each_row_with_its_number_and_a_failure_names_it(path):

@@ -109,6 +109,8 @@ class Reader(InputFormat):
                     fitting = len(batch) * self.block_size // (values.get_total_buffer_size() + 1)
                     rows_wanted = max(min(fitting, 4 * rows_wanted, _MOST_ROWS), 1)
                     parquet.reader.set_batch_size(rows_wanted)
+                if row != group.first_row + group.rows:
+                    raise OSError(0, f"it is damaged: row group {group.number} lacks some of its {group.rows:,} rows")
 
     def _path(self, schema: Any, split: Split, as_text: bool) -> list[str]:
         name = self.reading.field
@@ -183,6 +185,8 @@ def _groups(metadata: Any, file_size: int) -> list[_Group]:
     """The row groups that have rows, sharing out the file's bytes in proportion to their sizes."""
     groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
     rows = [group.num_rows for group in groups]
+    if sum(rows) != metadata.num_rows or min(rows, default=0) < 0:
+        raise OSError(0, "it is damaged: its row groups do not add up to its number of rows")
     weights = list(accumulate((max(group.total_byte_size, 1) * bool(group.num_rows) for group in groups), initial=0))
     edges = [weight * file_size // max(weights[-1], 1) for weight in weights]
     firsts = list(accumulate(rows, initial=0))
