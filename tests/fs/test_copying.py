@@ -28,7 +28,9 @@ def test_an_interrupted_put_leaves_no_short_file(tmp_path, signal_number):
     command = [sys.executable, "-m", "howdah", "fs", "-put", "-", "target"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as put:
         put.stdin.write(bytes(3 << 20))  # more than a pipe holds, so the copy is under way
+        put.stdin.flush()
         put.send_signal(signal_number)
+        put.stdin.close()  # Python may notice a signal only when its read returns
         put.wait()
 
         assert put.returncode != 0
@@ -46,7 +48,7 @@ def test_an_interrupt_stops_every_thread_and_leaves_only_whole_files(tmp_path):
     def advance(_):
         if next(calls) == 3:
             raise KeyboardInterrupt
-        time.sleep(0.02)
+        time.sleep(0.3)
 
     transfer = Transfer(lambda location, error: None)
     transfer.add(source, source.store.status(source.path), locate("out"))

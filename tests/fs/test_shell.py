@@ -20,17 +20,18 @@ HOWDAH = [sys.executable, "-m", "howdah"]
 TRASH_ON = ("-D", "fs.trash.interval=60")
 
 
-def on_terminal(command):
-    """All that a command shows on a terminal."""
+def on_terminal(command, until=None):
+    """What a command shows on a terminal, to its end or `until` some text has appeared."""
     ours, theirs = pty.openpty()
-    shown = b""
-    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env={**os.environ, "TERM": "xterm", "COLUMNS": "120"}):
+    shown, environment = b"", {**os.environ, "TERM": "xterm", "COLUMNS": "120"}
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment) as process:
         os.close(theirs)
         with suppress(OSError):  # Linux ends a terminal with EIO
-            while data := os.read(ours, 4096):
+            while not (until and until in shown) and (data := os.read(ours, 4096)):
                 shown += data
+        process.kill()
     os.close(ours)
-    return shown.decode()
+    return shown.decode(errors="replace")
 
 
 def test_rm_refuses_the_root_by_any_spelling(fs, sandbox):
@@ -193,19 +194,20 @@ def test_names_cannot_command_a_terminal():
 PROGRESS = """
 import sys, time
 from howdah.cli.progress import progress_bar
-with progress_bar("[bold]first", 2000) as bar:
+with progress_bar("first", 2000) as bar:
+    bar.advance(500)
+    bar.restart("[bold]second", 3000)
     bar.advance(1000)
-    while {slow} and "rich.progress" not in sys.modules:
-        time.sleep(0.05)
-    for phase in range(10 * {slow}):
-        time.sleep(0.1)
-        bar.restart("[bold]second", 3000)
+    time.sleep(float(sys.argv[1]))
 print("rich" in sys.modules)
 """
 
 
 def test_progress_shows_only_on_a_terminal_and_only_for_long_work():
-    assert on_terminal([sys.executable, "-c", PROGRESS.format(slow=False)]) == "False\r\n"
-    shown = on_terminal([sys.executable, "-c", PROGRESS.format(slow=True)])
+    command = [sys.executable, "-c", PROGRESS]
+
+    assert on_terminal([*command, "0"]) == "False\r\n"
+    assert subprocess.check_output([*command, "0.7"], stderr=subprocess.STDOUT) == b"False\n"
+    shown = on_terminal([*command, "60"], until=b"kB")
     assert "[bold]second" in shown
-    assert "/3.0 kB" in shown
+    assert "1.0/3.0 kB" in shown
