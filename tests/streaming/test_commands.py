@@ -49,6 +49,7 @@ def test_a_failure_shows_its_standard_error_once_with_its_status_and_split(here,
     assert outcome.status == 1
     assert "map.py` failed with exit status 1 on in, bytes 0 to 6" in outcome.errors
     assert outcome.errors.count("ValueError: invalid literal for int() with base 10: 'b a'") == 1
+    assert 'File "map.py", line 3' in outcome.errors
     assert "warming up" in outcome.errors
     assert not (here / "out").exists()
 

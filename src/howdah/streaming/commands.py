@@ -157,7 +157,9 @@ class Commands:
         if log.status:
             lines.append(f"Its last status was: {log.status}")
         if log.tail():
-            lines += ["Its standard error ended with:", *(f"  {line}" for line in log.tail())]
+            # The task's directory is gone by the time anyone reads this, and its names are the caller's anyway.
+            tail = (line.replace(f"{attempt.directory}/", "") for line in log.tail())
+            lines += ["Its standard error ended with:", *(f"  {line}" for line in tail)]
         return "\n".join(lines)
 
 
