@@ -89,7 +89,8 @@ def run_task(tmp_path):
 def test_a_reducer_writes_only_when_its_input_is_whole_and_in_order(run_task, tmp_path):
     (tmp_path / "input").write_text("b\na\n")
     split = Split(InputFile(locate(str(tmp_path / "input")), 4), "text")
-    _, mapped = run_task("map", [(b"", pack_assignment(0, [split]))])
+    length_as_hadoop_writes_it = b"\x8fA"
+    _, mapped = run_task("map", [(b"", length_as_hadoop_writes_it + pack_assignment(0, [split]))])
 
     for broken in mapped[:-1], [mapped[0], *mapped], []:
         status, ((key, _),) = run_task("reduce", broken)

@@ -136,6 +136,7 @@ def test_code_libraries_and_side_files_reach_a_bare_python_and_are_sent_once(clu
         greeting = Path(howdah.context().files["the greeting"]).read_text()
         yield shouting.shout(greeting), "".join(sortedcontainers.SortedList(line))
         yield "installed", "site-packages" in howdah.__file__ + sortedcontainers.__file__
+        yield "python", sys.prefix.removeprefix(os.path.dirname(os.environ["HADOOP_CONF_DIR"]))
         yield "compiler", bool(importlib.util.find_spec("numba"))
 
     def run():
@@ -149,7 +150,7 @@ def test_code_libraries_and_side_files_reach_a_bare_python_and_are_sent_once(clu
     finally:
         del sys.modules["shouting"]
 
-    assert first[0] == {"hello!": "abc", "installed": False, "compiler": False}
+    assert first[0] == {"hello!": "abc", "installed": False, "python": "/data/python", "compiler": False}
     assert second == first
 
 

@@ -58,8 +58,8 @@ class Orders(NamedTuple):
 
 
 def pack_assignment(index: int, splits: list[Split]) -> bytes:
-    """A map task's input, as one line of text."""
-    return base64.b64encode(zlib.compress(pickle.dumps((index, splits))))
+    """A map task's input, as one line of text. Hadoop puts the line's length before it; the colon marks the start."""
+    return b":" + base64.b64encode(zlib.compress(pickle.dumps((index, splits))))
 
 
 def serve(phase: str, orders_path: str, side_files: str) -> None:
@@ -88,7 +88,7 @@ def serve(phase: str, orders_path: str, side_files: str) -> None:
 
 def _map(step: Step, task: Task, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
     ((_, assignment),) = read_frames(incoming)
-    task.index, splits = pickle.loads(zlib.decompress(base64.b64decode(assignment)))
+    task.index, splits = pickle.loads(zlib.decompress(base64.b64decode(assignment.rpartition(b":")[2])))
     result = run_map_task(step, splits, task)
     for sequence, (partition, chunk) in enumerate(export_chunks(result.runs)):
         write_frame(outgoing, make_key(partition, task.index, sequence), chunk)
