@@ -89,15 +89,14 @@ class Job:
         chain = self._chain()
         defaults = [*(job.options | {"reducers": None} for job in chain), self.options]
         resolved = resolve({"output": output, **options}, defaults=defaults)
-        stages = [job._stage(resolved, check) for job in chain]
-        reducers = [*(job.options.get("reducers") for job in chain[:-1]), resolved.reducers]
-        for count in reducers:
-            check_range("reducers", count, 0, MOST_REDUCERS)
-        for stage in stages:
-            stage.optimize, stage.explain = optimize, explain
-        for stage, following, count in zip(stages, stages[1:], reducers[1:], strict=False):
-            stage.batches_matter = following.sees_splits or following.total_order or following.check or count == 0
-        links = [Link(stage, 1 if count is None else count) for stage, count in zip(stages, reducers, strict=True)]
+        links = []
+        for position, job in enumerate(chain, 1):
+            is_last = position == len(chain)
+            reducers = resolved.reducers if is_last else job.options.get("reducers")
+            check_range("reducers", reducers, 0, MOST_REDUCERS)
+            stage = job._stage(resolved, check)
+            stage.optimize, stage.explain, stage.is_last = optimize, explain, is_last
+            links.append(Link(stage, 1 if reducers is None else reducers))
         return launch(links, chain[0]._sources(input, lines), resolved)
 
     def _chain(self) -> tuple["Job", ...]:

@@ -4,7 +4,7 @@ It reports no failure of the user's code in detail. The ordinary path is run ins
 """
 
 import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from operator import length_hint
 from typing import Any
@@ -21,7 +21,7 @@ from howdah.formats.batches import CountBatch
 from howdah.formats.inputs import Block
 from howdah.formats.splits import Split
 from howdah.jobs.grouping import Grouper
-from howdah.jobs.shuffling import GroupWriter
+from howdah.jobs.shuffling import GroupWriter, Order
 from howdah.jobs.stage import PythonStage
 from howdah.kernels import Workspace, native
 from howdah.kernels.layout import BREAK, DROP, END, KEEP, WHITE_SPACE, Totals
@@ -44,7 +44,7 @@ _BEYOND_ASCII: dict[str, Callable[[int], int]] = {
     "all": lambda _: BREAK,
 }
 
-Weighted = list[tuple[Any, Any, int]]  # a key, a value, and how often the mapper would have yielded them
+Sums = dict[Any, int]
 
 
 class FastStage(Stage):
@@ -75,7 +75,7 @@ class FastStage(Stage):
 
     def _map(self, splits: Iterable[Split], runs: RunMaker, task: Task) -> None:
         shape = self._shape
-        pairs = _GroupSink(self._ordinary, runs, task) if self._ordinary else _CountSink(runs, task)
+        sink = _GroupSink(self._ordinary.order, runs, task) if self._ordinary else _CountSink(runs, task)
         runs_body = shape.needs_body or self._ordinary is not None
         tokens = empties = 0
 
@@ -88,8 +88,7 @@ class FastStage(Stage):
             if not runs_body:
                 return runs.sort(counts, count, spill=is_full)
             for batch in _unpacked(counts, min(task.memory >> 8, _LARGEST_BATCH)):
-                task.advance(0)
-                self._run_body(*batch, pairs.add)
+                self._run_body(*batch, sink.add, task)
 
         rule = _CutterRule(shape.cutter, shape.lowers and not self._by_line, self._by_line)
         memory = task.memory // 2 if runs_body else task.memory
@@ -104,8 +103,8 @@ class FastStage(Stage):
         if shape.cutter.literal is not None:
             empties -= tokens
         if empties:
-            self._run_body([""], [empties], pairs.add)
-        pairs.close()
+            self._run_body([""], [empties], sink.add, task)
+        sink.close()
 
     def _blocks(self, split: Split, task: Task) -> Iterator[tuple[Block, int]]:
         """Text for the tally, and its empty tokens if they count. For a literal separator, that is all its tokens."""
@@ -126,12 +125,22 @@ class FastStage(Stage):
             else:
                 yield block, _empty_tokens(texts, shape.cutter) if shape.counts_empty else 0
 
-    def _run_body(self, tokens: list[str], counts: Sequence[int], add: Callable[[Weighted], None]) -> None:
+    def _run_body(self, tokens: list[str], counts: list[int], add: Callable[[Sums], None], task: Task) -> None:
         unread = iter(tokens)
-        # How many tokens are left tells which one the body is at.
-        weighted = ((key, value, counts[~length_hint(unread)]) for key, value in self._shape.body(unread))
-        while batch := list(islice(weighted, _PAIRS_PER_BATCH)):
-            add(batch)
+        pairs = self._shape.body(unread)
+        while True:
+            task.advance(0)
+            sums: Sums = {}
+            yielded = 0
+            for key, value in islice(pairs, _PAIRS_PER_BATCH):
+                count = counts[~length_hint(unread)]  # How many tokens are left tells which one the body is at.
+                sums[key] = sums.get(key, 0) + value * count
+                yielded += count
+            if not sums:
+                return
+            add(sums)
+            if self._ordinary:  # Otherwise the reducer counts them.
+                task.counters["MAP_OUTPUT_RECORDS"] += yielded
 
 
 class _CutterRule(Rule):
@@ -153,37 +162,29 @@ class _CutterRule(Rule):
 
 
 class _CountSink:
-    """Takes strings that were yielded with 1."""
+    """Shuffles strings with their counts, as the built-in counts do."""
 
     def __init__(self, runs: RunMaker, task: Task) -> None:
         self._buffer = SortBuffer(runs, task.memory // 4)
         self._space = Workspace()
 
-    def add(self, batch: Weighted) -> None:
-        keys = [str.encode(key) for key, _, _ in batch]
-        counts = [_pack_count(count) for _, _, count in batch]
-        self._buffer.add(pack_records(keys, counts, self._space), len(batch))
+    def add(self, sums: Sums) -> None:
+        records = pack_records(list(map(str.encode, sums)), list(map(_pack_count, sums.values())), self._space)
+        self._buffer.add(records, len(sums))
 
     def close(self) -> None:
         self._buffer.close()
 
 
 class _GroupSink:
-    """Takes any pairs of an exact key and an integer."""
+    """Shuffles any keys with their sums, as the ordinary path does."""
 
-    def __init__(self, ordinary: PythonStage, runs: RunMaker, task: Task) -> None:
-        self._task = task
+    def __init__(self, order: Order, runs: RunMaker, task: Task) -> None:
         self._buffer = SortBuffer(runs, task.memory // 4)
-        writer = GroupWriter(ordinary.order, runs.reducers, self._buffer)
-        self._grouper = Grouper(task.memory // 4, lambda groups: writer.write([(k, [sum(v)]) for k, v in groups]))
+        self._grouper = Grouper(task.memory // 4, GroupWriter(order, runs.reducers, self._buffer).write)
 
-    def add(self, batch: Weighted) -> None:
-        keys, values, counts = zip(*batch, strict=True)
-        parts = chain.from_iterable(key if type(key) is tuple else (key,) for key in keys)
-        if set(map(type, values)) != {int} or not set(map(type, parts)) <= {str, int}:
-            raise JobError("a key or a value is of an unexpected type")
-        self._task.counters["MAP_OUTPUT_RECORDS"] += sum(counts)
-        self._grouper.add(zip(keys, map(int.__mul__, values, counts), strict=True))
+    def add(self, sums: Sums) -> None:
+        self._grouper.add(iter(sums.items()))
 
     def close(self) -> None:
         self._grouper.flush()

@@ -50,6 +50,7 @@ _FUNCTIONS = {
     **_giving([str], "re.split re.findall"),
     **_giving(object, "re.compile re.match re.fullmatch re.search"),
 }
+_GIVING_AN_ITEM = ("builtins.min", "builtins.max", "builtins.sum")  # or else their `default` or `start`
 
 
 def true_name(thing: Any) -> str | None:
@@ -243,12 +244,13 @@ class Checker:
             self.kind(keyword.value, variables)
         if node.keywords and name is None and self._is_helper(node.func, variables):
             self.function.refuse(node, "it passes a keyword to a function of the job's own")
-        return self._result(node.func, [self.kind(argument, variables) for argument in arguments], variables)
+        result = self._result(node.func, [self.kind(argument, variables) for argument in arguments], variables)
+        return object if node.keywords and name in _GIVING_AN_ITEM else result
 
     def _result(self, called: ast.expr, arguments: list[Kind], variables: Variables) -> Kind:
         name = self.callee(called, variables)
         if name in _FUNCTIONS:
-            if name in ("builtins.min", "builtins.max", "builtins.sum") and arguments:
+            if name in _GIVING_AN_ITEM and arguments:
                 kind = common(arguments) if len(arguments) > 1 else _item(arguments[0])
                 return int if kind == ONE else kind
             return [_item(arguments[0])] if _FUNCTIONS[name] == [object] and arguments else _FUNCTIONS[name]

@@ -13,7 +13,8 @@ from howdah.optimizer.source import UnfitError
 _BLOCK_SIZE = 48 << 10
 _MOST_BLOCKS = 4
 _INPUT_PER_BLOCK = 128 << 20
-_PIECES_TRIED = 200
+_LEAST_PIECES = 50
+_MOST_PAIRS = 50_000
 
 
 def is_mostly_python(shape: Shape, runs_body: bool, splits: Sequence[Split], reading: Reading) -> bool:
@@ -31,13 +32,14 @@ def is_mostly_python(shape: Shape, runs_body: bool, splits: Sequence[Split], rea
         seen = list(dict.fromkeys(pieces))
         if not sees_all:
             seen = [piece for piece in seen if cutter.beyond_ascii == "unknown" and not piece.isascii()]
-        tried = seen[:: len(seen) // _PIECES_TRIED + 1]
-        yielded = len(list(islice(shape.body(filter(None, chain(*map(cutter.cut, tried)))), len(tried))))
+        rarely_repeat = len(seen) > total / 2 > _LEAST_PIECES
+        tokens = filter(None, chain.from_iterable(map(cutter.cut, seen if rarely_repeat else ())))
+        keys = {key for key, _ in islice(shape.body(tokens), _MOST_PAIRS)}
     except Exception as error:
         raise UnfitError(f"it meets {type(error).__name__} on a sample of the input") from None
-    # Counting a token costs more than dropping it does.
-    if len(seen) > total / 2 > _PIECES_TRIED and yielded < len(tried) / 4:
-        raise UnfitError("in a sample of the input, few tokens repeat and the mapper drops most of them")
+    # If tokens rarely repeat, counting them first saves no calls. What is left to gain is a cheaper shuffle.
+    if rarely_repeat and len(keys) < len(seen) * 3 / 4:
+        raise UnfitError("in a sample of the input, tokens rarely repeat and give few keys, so nothing would be gained")
     lowers_much = shape.lowers and len(text.encode()) > 1.01 * len(text)
     return lowers_much or len(seen) > total / 4
 

@@ -11,7 +11,7 @@ from howdah.formats.splits import Split
 from howdah.jobs.stage import PythonStage
 
 # Deciding takes some milliseconds, and more for a long file of source. It must be a small part of any job.
-_LEAST_INPUT = 1 << 20
+_LEAST_INPUT = 2 << 20
 _INPUT_PER_BYTE_OF_SOURCE = 200
 _USUAL_COMPRESSION = 4
 
@@ -19,8 +19,8 @@ _USUAL_COMPRESSION = 4
 class OptimizingStage(PythonStage):
     optimize = True
     explain = False
-    #: The next job of a chain can tell how this one's output was batched, because that decides its splits.
-    batches_matter = False
+    #: In its chain. An earlier job must batch its output in the ordinary way, since that decides the next one's splits.
+    is_last = True
 
     def execute(self, step: Step, splits: list[Split], run: Callable[[Step, list[Split]], Counters]) -> Counters:
         step, splits = self.plan(step, splits)
@@ -67,7 +67,7 @@ class OptimizingStage(PythonStage):
         from howdah.optimizer.reducers import only_sums
         from howdah.optimizer.source import Function
 
-        largest_source = float("inf") if self.explain else size / _INPUT_PER_BYTE_OF_SOURCE
+        largest_source = float("inf") if size < _LEAST_INPUT else size / _INPUT_PER_BYTE_OF_SOURCE
         is_plain_sum = only_sums(Function.of(self.reducer, largest_source))
         if self.combiner is not None and not (is_plain_sum and self.combiner is self.reducer):
             combiner = Function.of(self.combiner, largest_source)
@@ -78,7 +78,7 @@ class OptimizingStage(PythonStage):
 
         shape = shape_of(Function.of(self.mappers[0], largest_source))
         by_line = shape.needs_head or bool(step.reading.delimiter) or any(split.format != "text" for split in splits)
-        in_kernels = is_plain_sum and shape.counts_text and self.order.boundaries is None and not self.batches_matter
+        in_kernels = is_plain_sum and shape.counts_text and self.order.boundaries is None and self.is_last
         runs_body = shape.needs_body or not in_kernels
         needs_processes = by_line
         if size >= _LEAST_INPUT:
@@ -90,7 +90,8 @@ class OptimizingStage(PythonStage):
 
         left = {"each line": by_line, "each distinct token": runs_body, "each key": not in_kernels}
         work = ", ".join(what for what, is_left in left.items() if is_left)
-        self._say("fast path: kernels count the tokens, and " + (f"Python sees {work}" if work else "do all the rest"))
+        note = "\n    (Without --explain, input under 2 MiB always takes the ordinary path.)" * (size < _LEAST_INPUT)
+        self._say(f"fast path: kernels count the tokens, and {f'Python sees {work}' if work else 'do the rest'}{note}")
         return FastStage(shape, by_line, None if in_kernels else self, needs_processes)
 
     def _as_ordinary(self, counters: Counters) -> Counters:
