@@ -1,6 +1,5 @@
 """What JSON Lines and Parquet inputs share: the meaning of a dotted name, the refusals, and text as blocks."""
 
-import re
 from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 
@@ -9,7 +8,6 @@ from howdah.formats.inputs import Block, CutLongLine, Reading
 from howdah.formats.splits import Split
 
 _MOST_LISTED = 30
-_WHOLE_LINES = re.compile(rb"(?s).*[\r\n]")
 
 
 def first_step(name: str, keys: Container[str]) -> tuple[str, str | None] | None:
@@ -38,10 +36,11 @@ def in_blocks(
     """Cut whole lines down to about `block_size`, so that what a count needs for a block does not follow a document."""
     reach = block_size
     while len(text) > 2 * reach:
-        lines = _WHOLE_LINES.match(text, 0, reach)
-        size = lines.end() if lines else cut_long_line(text[:reach]) if cut_long_line else 0
+        start = bytes(text[:reach])
+        whole_lines = max(start.rfind(b"\n"), start.rfind(b"\r")) + 1
+        size = whole_lines or (cut_long_line(text[:reach]) if cut_long_line else 0)
         if size:
-            yield Block(text[:size], 0, 0, is_ascii, lines is not None)
+            yield Block(text[:size], 0, 0, is_ascii, whole_lines > 0)
         text, reach = text[size:], block_size if size else 2 * reach
     if text:
         yield Block(text, 0, records, is_ascii)

@@ -1,6 +1,5 @@
 """Output as JSON Lines: an object for each pair, in UTF-8, from which any key can be had back exactly."""
 
-import threading
 from array import array
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
@@ -10,7 +9,7 @@ from howdah.errors import JobError
 from howdah.formats.batches import Batch, CountBatch, Pair
 from howdah.formats.codecs import Codec
 from howdah.formats.outputs import OutputFormat, TextFormat
-from howdah.kernels import Workspace, native
+from howdah.kernels import allocate, native
 
 _LONGEST_ESCAPE, _LONGEST_ENDING = len("\\u0000"), len(f"{1 << 63}}}\n")
 # JSON allows these in a string, but Python's `splitlines` and some editors would end the line there.
@@ -40,7 +39,7 @@ class JsonFormat(TextFormat):
         pieces = [f'{{"{self.columns[0]}":"', f'","{self.columns[-2]}":"', f'","{self.columns[-1]}":']
         starts = array("q", accumulate(map(len, pieces), initial=0))
         glue, size = "".join(pieces).encode() + bytes(64), len(batch.records)
-        text = _per_thread.space.take(_LONGEST_ESCAPE * size + len(batch) * (starts[-1] + _LONGEST_ENDING))
+        text = allocate(_LONGEST_ESCAPE * size + len(batch) * (starts[-1] + _LONGEST_ENDING))
         written = native.print_json_counts(batch.records, size, batch.labelled, glue, memoryview(starts), text)
         return bytes(text[:written])
 
@@ -75,11 +74,3 @@ def _plain(item: Any) -> Any:
     if hasattr(item, "tolist"):  # numpy's numbers and arrays
         return item.tolist()
     raise TypeError(f"it holds a {type(item).__name__}")
-
-
-class _PerThread(threading.local):
-    def __init__(self) -> None:
-        self.space = Workspace()
-
-
-_per_thread = _PerThread()

@@ -21,7 +21,7 @@ from howdah.fs.location import Location
 from howdah.kernels import Workspace, native
 from howdah.kernels.layout import Survey
 
-_FIRST_ROWS, _MOST_ROWS = 8, 8192
+_FIRST_ROWS, _MOST_ROWS = 8, 2048
 _LOCAL_READ, _REMOTE_READ = 256 << 10, 4 << 20
 _NARROW = (pyarrow.string(), pyarrow.binary())
 _WIDE = (pyarrow.large_string(), pyarrow.large_binary())
