@@ -18,7 +18,13 @@ def counting(input: str, options: str = "", *, aim: float | None = None, peer_op
     has_rule = "--tokenizer" in options or "--pattern" in options
     target = Target(duckdb(theirs), polars(theirs), must=2, aim=aim)
     checked_as = None if has_rule else wordcount(f"{options} --tokenizer hadoop".lstrip())
-    return Row(f"`wordcount {options}`".replace(" `", "`"), input, wordcount(options), target, checked_as=checked_as)
+    return Row(
+        f"`wordcount {options}`".replace(" `", "`").replace("$BENCH/", ""),
+        input,
+        wordcount(options),
+        target,
+        checked_as=checked_as,
+    )
 
 
 def howdah(label: str, command: str, input: str | None = None) -> Run:

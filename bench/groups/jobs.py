@@ -4,13 +4,18 @@ from bench.groups import howdah, wordcount
 from bench.peers import duckdb, hadoop_job, spark
 from bench.rows import Group, Row, Run, Target
 
-WORD_COUNT = "$BENCH/jobs/word_count.py"
-# The examples that the optimizer should speed up, with the options that give DuckDB the same rule.
-TUTORIALS: dict[str, str] = {}
+WORD_COUNT = "$ROOT/examples/wordcount.py"
+# The tutorials' jobs, and the options that give DuckDB the same rule.
+TUTORIALS = {
+    "nonword_count.py": "--tokenizer nonword",
+    "space_count.py": "--tokenizer space",
+    "alnum_count.py": "--tokenizer alnum",
+    "char_count.py": "--characters",
+}
 
 
 def run(job: str, options: str = "") -> str:
-    return f'howdah run "{job}" "$IN" -o "$OUT" {options}'
+    return f'howdah run "{job}" "$IN" -o "$OUT" {options}'.rstrip()
 
 
 def ordinary(job: str, options: str = "") -> str:
@@ -21,10 +26,17 @@ def plain_python(job: str) -> Run:
     return Run("a Python loop", f'python "$BENCH/peers/plain_python.py" {job} "$IN" "$OUT"')
 
 
-def optimized(name: str, job: str, duckdb_options: str, *targets: Target) -> Row:
-    unoptimized = Target(howdah("`--no-optimize`", run(job, "--no-optimize")), must=10)
-    peer = Target(duckdb(duckdb_options), must=3, output="different" if duckdb_options else "same")
-    return Row(f"{name}, optimized", "kjv200.txt", run(job), unoptimized, peer, *targets)
+def beats_the_ordinary_path(job: str) -> Target:
+    return Target(howdah("`--no-optimize`", run(job, "--no-optimize")), must=10)
+
+
+def tutorial(name: str, duckdb_options: str) -> list[Row]:
+    """Unoptimized, these take minutes on kjv200.txt. On a tenth of it, start-up weighs against us."""
+    job, title = f"$ROOT/examples/{name}", f"`examples/{name}`, optimized"
+    return [
+        Row(title, "kjv200.txt", run(job), Target(duckdb(duckdb_options), must=3)),
+        Row(title, "kjv20.txt", run(job), beats_the_ordinary_path(job)),
+    ]
 
 
 GROUP = Group(
@@ -33,7 +45,7 @@ GROUP = Group(
         Row(
             "word count, `--no-optimize`",
             "kjv200.txt",
-            ordinary("word_count"),
+            run(WORD_COUNT, "--no-optimize"),
             Target(hadoop_job(), must=2.5, aim=5),
             Target(spark("word_count"), must=2.5, aim=5),
         ),
@@ -41,14 +53,14 @@ GROUP = Group(
         Row(
             "word count, `--no-optimize`",
             "linux.txt",
-            ordinary("word_count"),
+            run(WORD_COUNT, "--no-optimize"),
             Target(hadoop_job(), must=1.2, aim=2.5, output="different"),
             agrees_with=howdah("optimized", run(WORD_COUNT)),
         ),
         Row(
             "word count, `--no-optimize`",
             "three-lines.txt",
-            ordinary("word_count"),
+            run(WORD_COUNT, "--no-optimize"),
             Target(hadoop_job(), must=8, aim=20),
         ),
         Row("word count", "three-lines.txt", run(WORD_COUNT), Target(hadoop_job(), must=8, aim=20)),
@@ -84,14 +96,21 @@ GROUP = Group(
             agrees_with=Run("wc", r'printf "characters\t%d\n" "$(wc -c < "$IN")" > "$OUT"'),
             max_megabytes=450,
         ),
-        optimized("word count", WORD_COUNT, "", Target(howdah("`wordcount`", wordcount()), aim=1 / 1.3)),
-        *(optimized(f"`examples/{name}`", f"$ROOT/examples/{name}", options) for name, options in TUTORIALS.items()),
+        Row(
+            "word count, optimized",
+            "kjv200.txt",
+            run(WORD_COUNT),
+            beats_the_ordinary_path(WORD_COUNT),
+            Target(duckdb(), must=3),
+            Target(howdah("`wordcount`", wordcount()), aim=1 / 1.3),
+        ),
+        *(row for name, options in TUTORIALS.items() for row in tutorial(name, options)),
         Row(
             "word count, optimized",
             "linux.txt",
             run(WORD_COUNT),
             Target(duckdb(), must=3, output="different"),
-            agrees_with=howdah("`--no-optimize`", ordinary("word_count")),
+            agrees_with=howdah("`--no-optimize`", run(WORD_COUNT, "--no-optimize")),
         ),
     ],
 )

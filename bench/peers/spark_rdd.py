@@ -1,4 +1,7 @@
-"""The jobs of bench/jobs on PySpark's RDDs, in local mode. usage: spark_rdd.py JOB INPUT OUTPUT"""
+"""The word count and the jobs of bench/jobs on PySpark's RDDs, in local mode.
+
+usage: spark_rdd.py JOB INPUT OUTPUT
+"""
 
 import os
 import sys
