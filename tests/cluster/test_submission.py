@@ -131,7 +131,8 @@ def test_ctrl_c_kills_the_application_and_leaves_nothing(runner, text, tmp_path)
         try:
             wait_until(lambda: lock.read_text() or command.poll() is not None)
         finally:
-            os.killpg(command.pid, signal.SIGINT)
+            if command.poll() is None:
+                os.killpg(command.pid, signal.SIGINT)
         log = command.stderr.read()
 
     assert command.returncode == -signal.SIGINT, log

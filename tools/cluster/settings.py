@@ -83,7 +83,7 @@ def _yarn(directory: Path, classpath: str) -> dict[str, object]:
         "yarn.nodemanager.aux-services": "mapreduce_shuffle",
         "yarn.nodemanager.resource.memory-mb": 3072,
         "yarn.nodemanager.vmem-check-enabled": "false",
-        "yarn.nodemanager.force.path": f"{directory}/data/python/bin",
+        "yarn.nodemanager.force.path": f"{directory}/data/python/bin:/usr/bin:/bin",
         "yarn.nodemanager.env-whitelist": "JAVA_HOME,HADOOP_CONF_DIR,HADOOP_HOME,LANG,AWS_EC2_METADATA_DISABLED",
         # By default a disk that is 90% full makes the node unhealthy, and jobs wait for ever.
         "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": 100,
