@@ -33,9 +33,7 @@ def is_letter_or_digit(character):
 
 
 def words(line):
-    kinds = "".join(
-        "w" if is_letter_or_digit(c) or unicodedata.category(c)[0] == "M" else "'" if c in "'’" else " " for c in line
-    )
+    kinds = "".join("w" if unicodedata.category(c)[0] in "LMN" else "'" if c in "'’" else " " for c in line)
     return [line[match.start() : match.end()] for match in re.finditer("w+(?:'w+)*", kinds)]
 
 

@@ -18,6 +18,7 @@ from howdah.kernels import Workspace, native
 from howdah.kernels.layout import Survey
 
 BOM = b"\xef\xbb\xbf"
+REPLACING = Reading(errors="replace")
 
 
 def read(path, data, reading=None, split_size=1 << 20, block_size=1 << 10):
@@ -111,3 +112,22 @@ def test_tasks_are_contiguous_ranges_that_cover_every_split(sizes, tasks):
 
     assert [split for task in ranges for split in task] == splits
     assert len(ranges) <= tasks and all(ranges)
+
+
+@given(
+    contents=st.lists(st.lists(st.sampled_from([b"a", b"b ", b"\r", b"\n", BOM, b"\xe9"]), max_size=8), max_size=8),
+    block_size=st.integers(4, 60),
+)
+def test_small_files_packed_together_give_the_lines_that_each_gives_alone(path, contents, block_size):
+    splits = []
+    for number, pieces in enumerate(contents):
+        size = path.with_name(str(number)).write_bytes(b"".join(pieces))
+        splits.append(Split(InputFile(locate(str(path.with_name(str(number)))), size), "text"))
+    alone = [line.encode() for split in splits for _, batch in lines.Reader(REPLACING).records(split) for line in batch]
+
+    with guarded_buffers():
+        blocks = lines.Reader(REPLACING, block_size).blocks_of_all(splits)
+        packed = [(bytes(block.text).splitlines(), block.records) for block in blocks]
+
+    assert sorted(line for found, _ in packed for line in found) == sorted(alone)
+    assert sum(records for _, records in packed) == len(alone)

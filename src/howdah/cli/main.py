@@ -24,10 +24,6 @@ COMMANDS = {
 }
 
 
-class _Terminated(KeyboardInterrupt):
-    """A signal to stop, raised so that it unwinds and tidies up as Ctrl-C does."""
-
-
 def main(arguments: list[str]) -> int:
     try:
         status = _dispatch(arguments)
@@ -47,14 +43,23 @@ def run() -> None:
     """The `howdah` command."""
     # Start-up makes many objects and no garbage, so collecting during it is wasted time.
     gc.set_threshold(50_000, 20, 20)
-    for number in signal.SIGTERM, signal.SIGHUP:
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, _terminate)
+    received: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
     try:
         status = main(sys.argv[1:])
-    except KeyboardInterrupt as interrupt:
+    except BaseException as error:
+        # An interrupt that lands inside a library can come out as any other exception.
+        if not received and not isinstance(error, KeyboardInterrupt):
+            raise
         # Dying of the signal, rather than exiting, tells a calling shell to stop its loop too.
-        number = interrupt.args[0] if isinstance(interrupt, _Terminated) else signal.SIGINT
+        number = signal.Signals(received[0]) if received else signal.SIGINT
         signal.signal(number, signal.SIG_DFL)
         os.kill(os.getpid(), number)
         status = 128 + number
@@ -92,7 +97,3 @@ def _usage() -> str:
 def _fail(error: HowdahError) -> int:
     print("howdah:", escape_message(str(error)), file=sys.stderr)
     return error.exit_status
-
-
-def _terminate(number: int, frame: object) -> None:
-    raise _Terminated(number)

@@ -76,10 +76,14 @@ class PatternRule(Rule):
         lines = decode(text)
         if self._delimiter is None:
             lines = lines.replace("\r\n", END_CHARACTER).replace("\n", END_CHARACTER).replace("\r", END_CHARACTER)
-        matcher = self._matcher
-        find = (lambda line: [match[0] for match in matcher.finditer(line)]) if matcher.groups else matcher.findall
-        cut = [GAP_CHARACTER.join(filter(None, matches)) for matches in map(find, lines.split(END_CHARACTER))]
+        cut = [GAP_CHARACTER.join(filter(None, self._find(line))) for line in lines.split(END_CHARACTER)]
         return self._matches.hold(encode(END_CHARACTER.join(cut)))
+
+    def _find(self, line: str) -> list[str]:
+        # Left to itself, the library releases the GIL around every match, and threads then do little but swap it.
+        if self._matcher.groups:
+            return [match[0] for match in self._matcher.finditer(line, concurrent=False)]
+        return self._matcher.findall(line, concurrent=False)
 
     def cut_long_line(self, text: memoryview) -> int:
         return bytes(text).rfind(b" ") + 1

@@ -5,6 +5,7 @@ case, so a rule comes in two parts that together give just that: `prepare` and `
 the few distinct tokens that need more. A rule owns buffers, so each task makes its own.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -30,6 +31,8 @@ NORMAL_FORMS: dict[str, NormalForm | None] = {"nfc": "NFC", "nfkc": "NFKC", "non
 
 _UNSTABLE = {"NFC": UNSTABLE_IN_NFC, "NFKC": UNSTABLE_IN_NFKC, None: 0}
 _ANY_BYTE = -1
+# It ends before a blank or an END, which nothing combines across.
+_PIECE = "(?s).{1,500}[^ \n\udcff]*"
 # U+0338 is the one mark that combines with ASCII other than letters: it makes ≠ of =.
 _LONG_SOLIDUS = "\u0338".encode()
 
@@ -39,7 +42,10 @@ class Folding(NamedTuple):
     lower: bool = False
 
     def normalize(self, text: str) -> str:
-        return unicodedata.normalize(self.form, text) if self.form else text
+        if not self.form:
+            return text
+        # Text that is already normal is passed over many times faster, but only if all that is given at once is.
+        return "".join([unicodedata.normalize(self.form, piece) for piece in re.findall(_PIECE, text)])
 
     def apply(self, text: str) -> str:
         # Lowering can leave a letter and a mark that have a composed form: ǰ has no capital.

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from itertools import chain, groupby
 from typing import NamedTuple, TypeVar
 
 from howdah.counting.rules import BoundaryRule, CharacterRule, Folding, Rule
@@ -77,11 +78,13 @@ class CountStage(Stage):
 
         tally = self._tally(rule, task.memory // 2 if labeller else task.memory, deliver)
         records = 0
-        for split in splits:
-            if labeller and split.name != labeller.name:
+        cut_long_line = None if rule.needs_whole_lines else rule.cut_long_line
+        for (_, name), alike in groupby(splits, lambda split: (split.format, labeller and split.name)):
+            if labeller:
                 tally.flush()
-                labeller.name = split.name
-            for block in task.reader(split).blocks(split, None if rule.needs_whole_lines else rule.cut_long_line):
+                labeller.name = str(name)
+            first = next(alike)
+            for block in task.reader(first).blocks_of_all(chain([first], alike), cut_long_line):
                 records += block.records
                 tally.add(block)
         tally.flush()

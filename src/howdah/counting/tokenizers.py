@@ -10,7 +10,7 @@ from howdah.kernels.layout import (
     JOIN,
     KEEP,
     LETTER_OR_DIGIT,
-    MARK,
+    OTHER_WORD_PART,
     WHITE_SPACE,
 )
 
@@ -29,7 +29,7 @@ def _words_ascii(character: str) -> int:
 
 
 def _words_other(properties: int) -> int:
-    return KEEP if properties & (LETTER_OR_DIGIT | MARK) else JOIN if properties & APOSTROPHE else BREAK
+    return KEEP if properties & (LETTER_OR_DIGIT | OTHER_WORD_PART) else JOIN if properties & APOSTROPHE else BREAK
 
 
 def _alnum_ascii(character: str) -> int:

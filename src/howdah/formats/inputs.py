@@ -2,7 +2,7 @@
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from howdah.errors import UsageError
@@ -66,6 +66,11 @@ class InputFormat(ABC):
     @abstractmethod
     def blocks(self, split: Split, cut_long_line: CutLongLine | None = None) -> Iterator[Block]:
         """The split's text, for counting."""
+
+    def blocks_of_all(self, splits: Iterable[Split], cut_long_line: CutLongLine | None = None) -> Iterator[Block]:
+        """The text of several splits, for a count that cares neither for its order nor for where it comes from."""
+        for split in splits:
+            yield from self.blocks(split, cut_long_line)
 
     @abstractmethod
     def records(self, split: Split) -> Iterator[Records]:

@@ -5,7 +5,8 @@ A line ends at LF, CR or CRLF, or at the job's own delimiter. One byte order mar
 
 import io
 import re
-from collections.abc import Iterator
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 
@@ -13,6 +14,7 @@ from howdah.errors import InputError
 from howdah.formats.codecs import CorruptArchiveError
 from howdah.formats.inputs import Block, CutLongLine, InputFormat, Records
 from howdah.formats.listing import InputFile
+from howdah.formats.small_files import pack_small_files
 from howdah.formats.splits import Split, cut_file
 from howdah.formats.streams import can_split, open_lines, unreadable
 from howdah.kernels import Workspace, allocate, native
@@ -22,7 +24,6 @@ from howdah.kernels.layout import Survey
 LONGEST_LINE = 1 << 30
 LONGEST_TOKEN = 1 << 28
 
-_BOM = b"\xef\xbb\xbf"
 # Java replaces an encoded surrogate with one U+FFFD, and Python with three.
 _SURROGATE = rb"\xed[\xa0-\xbf][\x80-\xbf]?"
 
@@ -41,6 +42,20 @@ class Reader(InputFormat):
                 block = block._replace(text=self._mended.hold(decode(bytes(block.text)).encode()))
             yield block
 
+    def blocks_of_all(self, splits: Iterable[Split], cut_long_line: CutLongLine | None = None) -> Iterator[Block]:
+        if self.reading.delimiter is not None or self.reading.encoding != "utf-8":
+            yield from super().blocks_of_all(splits, cut_long_line)
+            return
+        survey = self._survey
+        for text, packed, others in pack_small_files(splits, self.block_size):
+            native.survey_text(text, len(text), survey)
+            if not survey.is_utf8:
+                others += packed  # One by one, they are mended, or named in the message.
+            elif packed:
+                self.advance(sum(split.size for split in packed))
+                yield Block(text, 0, survey.line_ends, bool(survey.is_ascii))
+            yield from super().blocks_of_all(others, cut_long_line)
+
     def records(self, split: Split) -> Iterator[Records]:
         delimiter = self.reading.delimiter
         for block, is_valid in self._checked_blocks(split, None):
@@ -57,7 +72,7 @@ class Reader(InputFormat):
                 lines = list(map(bytes.decode if is_valid else decode, pieces))
                 sizes = map(len(delimiter or b"\n").__add__, map(len, pieces))
             offsets = list(accumulate(sizes, initial=block.offset))
-            if self._dropped_bom and block.offset == len(_BOM):
+            if self._dropped_bom and block.offset == len(BOM_UTF8):
                 offsets[0] = 0
             del offsets[block.records :], lines[block.records :]
             yield Records(offsets, lines)
@@ -79,7 +94,7 @@ class Reader(InputFormat):
 
     @cached_property
     def _buffer(self) -> memoryview:
-        return allocate(max(self.block_size, len(_BOM)))
+        return allocate(max(self.block_size, len(BOM_UTF8)))
 
     def _checked_blocks(self, split: Split, cut_long_line: CutLongLine | None) -> Iterator[tuple[Block, bool]]:
         """Blocks as they are stored, and whether each is valid; an invalid one comes only if it may be mended."""
@@ -108,8 +123,8 @@ class Reader(InputFormat):
     ) -> Iterator[tuple[memoryview, int, bool]]:
         buffer = self._buffer
         filled = _fill(stream, buffer, 0)
-        self._dropped_bom = not offset and buffer[:filled][: len(_BOM)] == _BOM
-        start = len(_BOM) * self._dropped_bom
+        self._dropped_bom = not offset and buffer[:filled][: len(BOM_UTF8)] == BOM_UTF8
+        start = len(BOM_UTF8) * self._dropped_bom
         while filled == len(buffer):
             text = buffer[start:]
             size = self._whole_lines(text)

@@ -6,12 +6,11 @@ from itertools import chain
 from operator import length_hint
 from typing import Any, NamedTuple
 
-from howdah.formats.batches import Pair
 from howdah.formats.inputs import InputFormat, Records
 from howdah.formats.splits import Split
 from howdah.jobs.classes import Mapper, Pairs, Reducer, context
-from howdah.jobs.failures import FAILURES, BadYieldError, fail, shown
-from howdah.jobs.values import collect
+from howdah.jobs.failures import FAILURES, BadYieldError, check_pair, fail, shown
+from howdah.jobs.values import copied
 
 # A function, a Mapper or Reducer class, or an instance of one.
 Code = Any
@@ -20,7 +19,6 @@ Consume = Callable[[Iterator[Any]], object]
 Group = tuple[Any, Any]  # a key and its values
 
 _IS_GENERATOR = 0x20
-_NO_LIMIT = 1 << 62
 _KEEP_THE_KEY = "A combiner may run any number of times, so it must yield only the key that it was given."
 
 
@@ -52,26 +50,21 @@ def run_mapper(code: Code, split: Split, reader: InputFormat, batches: Iterable[
     return done
 
 
-def run_reducer(code: Code, groups: Iterable[Group], consume: Consume) -> int:
-    """Gives the number of groups. With no code, each value is paired with its key."""
+def run_reducer(code: Code, batches: Iterable[Records], consume: Consume) -> int:
+    """A record is a key and its values. Gives the number of keys. With no code, each value is paired with its key."""
     code = code or Reducer
     context().input_file = None
     bound = _set_up("reducer", code, consume)
-    key, count = None, 0
-
-    def outputs() -> Iterator[Any]:
-        nonlocal key, count
-        call = bound.call
-        for key, values in groups:
-            count += 1
-            yield from call(key, values)
-
-    try:
-        consume(outputs())
-    except FAILURES as error:
-        fail("reducer", code, f" on the key {shown(key)}", error)
+    done = 0
+    for keys, values in batches:
+        unread = iter(keys)
+        try:
+            consume(chain.from_iterable(map(bound.call, unread, map(iter, values))))
+        except FAILURES as error:
+            fail("reducer", code, f" on the key {shown(keys[-length_hint(unread) - 1])}", error)
+        done += len(keys)
     _clean_up("reducer", code, bound, consume)
-    return count
+    return done
 
 
 def run_combiner(code: Code, groups: Iterable[Group]) -> list[Group]:
@@ -80,15 +73,16 @@ def run_combiner(code: Code, groups: Iterable[Group]) -> list[Group]:
     call, combined, key = bound.call, [], None
     try:
         for key, values in groups:
-            pairs: list[Pair] = []
-            collect(call(key, iter(values)), pairs, _NO_LIMIT)
-            values = []
-            for new_key, value in pairs:
+            made = []
+            for pair in call(key, iter(values)):
+                if type(pair) is not tuple or len(pair) != 2:
+                    check_pair(pair)
+                new_key, value = pair
                 if new_key != key:
                     raise BadYieldError(f"It yielded the key {shown(new_key)}. {_KEEP_THE_KEY}")
-                values.append(value)
-            if values:
-                combined.append((key, values))
+                made.append(value if type(value) is int else copied(value)[0])
+            if made:
+                combined.append((key, made))
     except FAILURES as error:
         fail("combiner", code, f" on the key {shown(key)}", error)
     _clean_up("combiner", code, bound, _refuse_pairs)

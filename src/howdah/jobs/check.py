@@ -9,6 +9,7 @@ from typing import Any
 
 from howdah.errors import JobError
 from howdah.formats.batches import Pair
+from howdah.formats.inputs import Records
 from howdah.jobs.calls import Code, Group, run_combiner, run_reducer
 from howdah.jobs.failures import shown
 from howdah.jobs.shuffling import spell_values
@@ -20,8 +21,9 @@ _NO_LIMIT = 1 << 62
 def check_job(groups: list[Group], combiner: Code, reducer: Code, sort_values: bool | Callable[[Any], Any]) -> None:
     def result(variant: list[Group]) -> list[Pair]:
         pairs: list[Pair] = []
-        ordered = ((key, iter(_in_order(values, sort_values))) for key, values in copy.deepcopy(variant))
-        run_reducer(reducer, ordered, lambda yielded: collect(yielded, pairs, _NO_LIMIT))
+        ordered = [_in_order(values, sort_values) for _, values in copy.deepcopy(variant)]
+        batch = Records([key for key, _ in variant], ordered)
+        run_reducer(reducer, [batch], lambda yielded: collect(yielded, pairs, _NO_LIMIT))
         return pairs
 
     plain = result(groups)

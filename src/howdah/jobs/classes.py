@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextvars import ContextVar
-from itertools import repeat
 from typing import Any
 
 Pairs = Iterable[tuple[Any, Any]] | None
@@ -59,4 +58,6 @@ class Reducer(_WithState):
     """A reducer with state. Each partition gets a new one: give `Job` the class, or an instance to copy."""
 
     def reduce(self, key: Any, values: Iterator[Any], /) -> Pairs:
-        return zip(repeat(key), values)
+        for value in values:
+            yield key, value
+        return None

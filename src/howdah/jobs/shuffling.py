@@ -7,12 +7,14 @@ decoded, and a key reaches the reducer as the object that was first yielded.
 import pickle
 from array import array
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, groupby
-from operator import itemgetter
+from itertools import chain, compress
+from operator import itemgetter, ne, not_
 from typing import Any, NamedTuple
 
 from howdah.errors import JobError
+from howdah.formats.inputs import Records
 from howdah.formats.pickling import pickled
 from howdah.jobs.calls import Group
 from howdah.jobs.failures import FAILURES, BadYieldError, bad_key, fail, shown
@@ -91,26 +93,59 @@ class GroupWriter:
 
 
 class GroupReader:
-    """A partition's groups, each with a lazy iterator of its values."""
+    """A partition's keys, each with its values.
+
+    Records are unpickled a piece at a time. Keys that lie wholly within a piece get lists, which is quickest; the
+    piece's last key gets an iterator that reads on, so it may have any number of values.
+    """
 
     def __init__(self, merge: Merge) -> None:
-        self._merge = merge
+        self._pieces = self._read(merge)
+        self._ahead: list[Group] = []  # the rest of a piece, which starts with a new key
         self._failure: BaseException | None = None
 
-    def groups(self) -> Iterator[Group]:
-        for key, records in groupby(chain.from_iterable(self._blocks()), _key_of):
-            yield key, chain.from_iterable(map(_values_of, records))
-        if self._failure is not None:
-            raise self._failure  # It came up while the reducer was reading values, and the reducer swallowed it.
+    def batches(self) -> Iterator[Records]:
+        self._ahead = next(self._pieces, [])
+        while self._ahead:
+            keys, lists = _joined(self._ahead)
+            self._ahead = []
+            further = self._further_values(keys[-1])
+            yield Records(keys, [*lists[:-1], chain(lists[-1], chain.from_iterable(further))])
+            deque(further, maxlen=0)
+            if self._failure is not None:
+                raise self._failure  # It came up while the reducer was reading values, and the reducer swallowed it.
 
-    def _blocks(self) -> Iterator[Iterator[Group]]:
+    def _further_values(self, key: Any) -> Iterator[list[Any]]:
+        for piece in self._pieces:
+            for index, (other_key, values) in enumerate(piece):
+                if other_key != key:
+                    self._ahead = piece[index:]
+                    return
+                yield values
+
+    def _read(self, merge: Merge) -> Iterator[list[Group]]:
         space = Workspace()
         try:
-            for block in self._merge.blocks():
-                yield map(pickle.loads, unpack_field(block, VALUES, False, space))
+            for block in merge.blocks():
+                while block:
+                    size = native.measure_chunk(block, len(block), _LARGEST_RECORD)
+                    yield list(map(pickle.loads, unpack_field(block[:size], VALUES, False, space)))
+                    block = block[size:]
         except BaseException as failure:
             self._failure = failure
             raise
+
+
+def _joined(groups: list[Group]) -> tuple[list[Any], list[list[Any]]]:
+    """The keys and the lists of values, with neighbours of one key made one."""
+    keys, lists = list(map(_key_of, groups)), list(map(_values_of, groups))
+    is_first = [True, *map(ne, keys, keys[1:])]
+    first = 0
+    for index in compress(range(len(keys)), map(not_, is_first)):
+        if is_first[index - 1]:
+            first = index - 1
+        lists[first] += lists[index]
+    return list(compress(keys, is_first)), list(compress(lists, is_first))
 
 
 def spell_keys(keys: list[Any]) -> list[bytes]:

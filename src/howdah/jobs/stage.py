@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from operator import itemgetter
 from typing import Any
 
 from howdah.engine.output import Output
@@ -89,10 +90,10 @@ class PythonStage(Stage):
         task.counters["MAP_OUTPUT_RECORDS"] += output.records
 
     def reduce(self, runs: list[Run], output: Output, task: Task) -> None:
-        # Each record of a slice becomes an object, so the merge gets only part of the memory.
+        # The rest of the memory is for the reducer.
         reader = GroupReader(Merge(runs, task, memory=task.memory // 2))
         with self._context(task.counters, task.side_files), _writing_to(output, task) as consume:
-            groups = run_reducer(self.reducer, reader.groups(), consume)
+            groups = run_reducer(self.reducer, reader.batches(), consume)
         task.counters["REDUCE_INPUT_GROUPS"] += groups
 
     def _map_split(self, split: Split, task: Task, consume: Consume) -> None:
@@ -110,7 +111,7 @@ class PythonStage(Stage):
 
 
 def _value_count(groups: list[Group]) -> int:
-    return sum([len(values) for _, values in groups])
+    return sum(map(len, map(itemgetter(1), groups)))
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from howdah.jobs.failures import BadYieldError, check_pair
 
 _FIXED_SIZE = frozenset({int, float, bool, type(None)})
 _OBJECT = 56
+_PLAIN_PAIR = 3 * _OBJECT
 
 
 class Frozen(bytes):
@@ -39,6 +40,12 @@ def thawed(value: Any) -> Any:
     return pickle.loads(value) if type(value) is Frozen else value
 
 
+def copied(value: Any) -> tuple[Any, int]:
+    """A value that its owner can no longer change, and about how much memory it takes."""
+    held, size = snapshot(value)
+    return thawed(held), size
+
+
 def collect(pairs: Iterable[Any], into: list[Pair], room: int) -> int:
     """Append checked copies of pairs until they take about `room` bytes. Gives the room left."""
     for pair in pairs:
@@ -47,13 +54,13 @@ def collect(pairs: Iterable[Any], into: list[Pair], room: int) -> int:
             pair = tuple(pair)
         key, value = pair
         if type(key) is str and type(value) is int:
-            room -= 3 * _OBJECT + len(key)
+            room -= _PLAIN_PAIR + len(key)
         elif type(key) is str and type(value) is str:
-            room -= 3 * _OBJECT + len(key) + len(value)
+            room -= _PLAIN_PAIR + len(key) + len(value)
         else:
-            (key, key_size), (value, value_size) = snapshot(key), snapshot(value)
+            (key, key_size), (value, value_size) = copied(key), copied(value)
             room -= _OBJECT + key_size + value_size
-            pair = thawed(key), thawed(value)
+            pair = key, value
         into.append(pair)
         if room <= 0:
             break

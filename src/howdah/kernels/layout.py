@@ -32,7 +32,7 @@ FOLD = 32
 # Properties of a character outside ASCII. Its class is 128 plus their sum; an ASCII character is its own class.
 WHITE_SPACE = 1
 LETTER_OR_DIGIT = 2
-MARK = 4
+OTHER_WORD_PART = 4  # a mark, or a numeral that is not a decimal digit: ², ½, 〇
 NONSPACING_MARK = 8
 APOSTROPHE = 16
 UNSTABLE_IN_NFC = 32

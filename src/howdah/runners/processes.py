@@ -75,6 +75,8 @@ class WorkerProcess:
 
     def _connect(self) -> Connection:
         if self._process is None:
+            # The worker inherits this mask, so that Ctrl-C cannot reach it before it is ready to ignore that.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             try:
                 self._connection, theirs = Pipe()
                 with theirs:
@@ -82,6 +84,8 @@ class WorkerProcess:
                     self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
             except OSError as error:
                 raise HowdahError(f"cannot start a worker process: {error.strerror}. Try fewer --workers.") from error
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             self._connection.send_bytes(self._packed_step)
         return self._connection
 

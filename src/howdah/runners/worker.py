@@ -17,6 +17,7 @@ _REPORT_SECONDS = 0.1
 def serve(descriptor: int) -> None:
     # Ctrl-C reaches the whole process group. The driver alone answers it, and then ends its workers.
     signal.signal(signal.SIGINT, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     os.set_inheritable(descriptor, False)
     prepare_process()
     with suppress(EOFError, ConnectionError):

@@ -2,8 +2,8 @@
 
 from howdah.kernels.layout import END
 from howdah.kernels.source.language import Bytes, Words, kernel
-from howdah.kernels.source.primitives import greater, high_bytes
-from howdah.kernels.source.unicode import character_size, code_point
+from howdah.kernels.source.primitives import bytes_between, bytes_equal, greater, high_bytes, low_bits, trailing_zeros
+from howdah.kernels.source.unicode import code_point
 
 
 @kernel
@@ -13,22 +13,21 @@ def count_characters(text: Bytes, size: int, counts: Words, pair_counts: Words) 
     Counting pairs halves the number of stores, which are what limits this loop. Gives the highest code point that
     went to `counts`.
     """
-    read = highest = 0
-    while read < size:
-        if read + 64 <= size and not high_bytes(text + read):
+    highest = 0
+    for step in range((size + 63) >> 6):
+        here, inside = text + 64 * step, low_bits(size - 64 * step)
+        if inside == -1 and not high_bytes(here):
             for i in range(8):
-                word = Words(text + read)[i]
+                word = Words(here)[i]
                 for pair in range(4):
                     pair_counts[word >> 16 * pair & 0xFFFF] += 1
-            read += 64
             continue
-        stop = read + 64
-        while (read < stop) & (read < size):
-            if text[read] != END:
-                code = code_point(text + read)
-                counts[code] += 1
-                highest = greater(highest, code)
-            read += character_size(text[read])
+        leads = inside & ~(bytes_between(here, 0x80, 0xBF) | bytes_equal(here, END))
+        while leads:
+            code = code_point(here + trailing_zeros(leads))
+            counts[code] += 1
+            highest = greater(highest, code)
+            leads &= leads - 1
     return highest
 
 

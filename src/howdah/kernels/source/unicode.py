@@ -26,7 +26,7 @@ def _properties() -> bytearray:
         properties[code] = (
             layout.WHITE_SPACE * (character.isspace() or character == "\ufeff")
             + layout.LETTER_OR_DIGIT * (category[0] == "L" or category == "Nd")
-            + layout.MARK * (category[0] == "M")
+            + layout.OTHER_WORD_PART * (category[0] == "M" or category in ("Nl", "No"))
             + layout.NONSPACING_MARK * (category == "Mn")
             + layout.APOSTROPHE * (character == "’")
             + layout.UNSTABLE_IN_NFC * unstable
@@ -58,14 +58,11 @@ def character_size(lead: int) -> int:
 
 @helper
 def code_point(text: Bytes) -> int:
+    """Decoded as if it had four bytes and then shifted: in mixed scripts a branch on the size is often mispredicted."""
     lead = text[0]
-    if lead < 0x80:
-        return lead
-    if lead < 0xE0:
-        return (lead & 0x1F) << 6 | text[1] & 0x3F
-    if lead < 0xF0:
-        return (lead & 0x0F) << 12 | (text[1] & 0x3F) << 6 | text[2] & 0x3F
-    return (lead & 0x07) << 18 | (text[1] & 0x3F) << 12 | (text[2] & 0x3F) << 6 | text[3] & 0x3F
+    following = (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
+    leading_bits = lead & 0x070F1F7F >> 8 * following & 0xFF
+    return (leading_bits << 18 | (text[1] & 0x3F) << 12 | (text[2] & 0x3F) << 6 | text[3] & 0x3F) >> 18 - 6 * following
 
 
 @helper
