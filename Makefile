@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+KERNEL_TESTS := tests/counting tests/shuffle tests/formats/test_lines.py tests/corpus tests/streaming
 
-.PHONY: demo test lint test-cluster bench
+# An editable install is compiled by nobody else if this is set, and then every command starts slowly.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint test-kernels test-cluster test-install bench
 
 demo: .venv/.has-base
 	$(BIN)/howdah wordcount examples/sample.txt --tokenizer words --lower --top 10
@@ -15,6 +19,14 @@ lint: .venv/.has-test .venv/.has-lint .venv/.has-spark
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+test-kernels: .venv/.has-test
+	for cpu in $$($(BIN)/python -c 'from howdah.kernels.targets import usable_cpus; print(*usable_cpus()[1:])'); do \
+	  HOWDAH_CPU=$$cpu $(BIN)/pytest -q $(KERNEL_TESTS) || exit; \
+	done
+
+test-install:
+	$(PYTHON) tools/check_install
+
 test-cluster: .venv/.has-test .venv/.has-spark
 	$(BIN)/python tools/cluster run $(BIN)/pytest -m cluster
 
@@ -26,6 +38,7 @@ $(BIN)/python:
 
 .venv/.has-base: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/.has-%: pyproject.toml | $(BIN)/python
