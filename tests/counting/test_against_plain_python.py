@@ -130,8 +130,6 @@ def test_words_are_normalised_then_cut_then_lowered(
     delimiter=st.sampled_from([None, None, "."]),
 )
 def test_characters_are_the_code_points_of_each_folded_line(count, text, block_size, form, lower, length, delimiter):
-    if lower and block_size < 1000:
-        text = text.replace("Σ", "Σ ").replace("Σ", " Σ")  # In a line cut for want of a space, it loses its context.
     expected = ngrams([folded(line, form, lower) for line in records_of(text, delimiter)], length, glue="")
 
     options = {"normalize": form, "lower": lower, "ngram": length, "delimiter": delimiter}

@@ -31,6 +31,7 @@ NORMAL_FORMS: dict[str, NormalForm | None] = {"nfc": "NFC", "nfkc": "NFKC", "non
 
 _UNSTABLE = {"NFC": UNSTABLE_IN_NFC, "NFKC": UNSTABLE_IN_NFKC, None: 0}
 _ANY_BYTE = -1
+_SOLID = ("Ll", "Lo", "Nd")  # categories that the rule for Σ does not look past
 # It ends before a blank or an END, which nothing combines across.
 _PIECE = "(?s).{1,500}[^ \n\udcff]*"
 # U+0338 is the one mark that combines with ASCII other than letters: it makes ≠ of =.
@@ -171,8 +172,15 @@ class CharacterRule(Rule):
     """Used through `folded` alone."""
 
     def cut_long_line(self, text: memoryview) -> int:
-        # A space is best, since even the lower case of Σ, which depends on its neighbours, does not look past one.
-        return self._find_last(text, BREAK) or self._find_last(text, KEEP)
+        if cut := self._find_last(text, BREAK):
+            return cut
+        # The lower case of Σ depends on the nearest letters, however many dots or marks away, but never past a space.
+        if self.folding.lower and "Σ".encode() in bytes(text):
+            return 0
+        cut = self._find_last(text, KEEP)
+        while cut and self.folding.lower and unicodedata.category(decode(text[cut : cut + 4])[0]) not in _SOLID:
+            cut = self._find_last(text[:cut], KEEP)
+        return cut
 
 
 def decode(text: memoryview) -> str:

@@ -3,15 +3,26 @@
 It runs as a process of its own, so that numba's memory and settings never reach the user's.
 """
 
+import gc
 import importlib
 import marshal
 import os
 import pkgutil
 import sys
-from typing import Any
+from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
+from multiprocessing import get_context
+from typing import NamedTuple
 
 from howdah.kernels import elf, source
 from howdah.kernels.targets import PORTABLE
+
+
+class _Kernel(NamedTuple):
+    name: str
+    arity: int
+    symbol: str
+    assembly: str  # LLVM's, with every helper that it calls
 
 
 def compile_library(cpu: str) -> bytes:
@@ -20,24 +31,38 @@ def compile_library(cpu: str) -> bytes:
     for name in [name for name in os.environ if name.startswith("NUMBA_")]:
         del os.environ[name]
     os.environ["NUMBA_OPT"] = "0"
-    for module in pkgutil.iter_modules(source.__path__):
-        importlib.import_module(f"{source.__name__}.{module.name}")
-    from howdah.kernels.source.language import KERNELS
-
-    code = _emit_object(KERNELS, cpu)
-    arities = {name: kernel.__wrapped__.__code__.co_argcount for name, kernel in KERNELS.items()}
+    gc.disable()
+    # The modules that most others use are compiled before the forks, which share them.
+    shared = ["records", "text", "unicode"]
+    kernels = [kernel for name in shared for kernel in _compile_module(name)]
+    rest = [module.name for module in pkgutil.iter_modules(source.__path__) if module.name not in shared]
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, 4), get_context("fork")) as pool:
+        kernels += chain.from_iterable(pool.map(_compile_module, reversed(rest)))
+    code = _emit_object(kernels, cpu)
+    arities = {kernel.name: kernel.arity for kernel in kernels}
     if cpu == PORTABLE:
         return marshal.dumps((arities, code, None))
     return marshal.dumps((arities, None, tuple(elf.flatten(code))))
 
 
-def _emit_object(kernels: dict[str, Any], cpu: str) -> bytes:
+def _compile_module(name: str) -> list[_Kernel]:
+    module = importlib.import_module(f"{source.__name__}.{name}")
+    from howdah.kernels.source.language import KERNELS
+
+    return [
+        _Kernel(function.__name__, function.__code__.co_argcount, compiled.native_name, compiled.inspect_llvm())
+        for function, compiled in KERNELS.items()
+        if function.__module__ == module.__name__
+    ]
+
+
+def _emit_object(kernels: list[_Kernel], cpu: str) -> bytes:
     import llvmlite.binding as llvm
 
-    whole, *others = (llvm.parse_assembly(kernel.inspect_llvm()) for kernel in kernels.values())
+    whole, *others = (llvm.parse_assembly(kernel.assembly) for kernel in kernels)
     for other in others:
         whole.link_in(other)
-    exported = {kernel.native_name: name for name, kernel in kernels.items()}
+    exported = {kernel.symbol: kernel.name for kernel in kernels}
     # Once the rest is internal, LLVM can drop the wrappers' error paths, which call into numba.
     for symbol in [*whole.functions, *whole.global_variables]:
         if symbol.name in exported:
@@ -58,3 +83,5 @@ def _emit_object(kernels: dict[str, Any], cpu: str) -> bytes:
 
 if __name__ == "__main__":
     sys.stdout.buffer.write(compile_library(sys.argv[1]))
+    sys.stdout.flush()
+    os._exit(0)  # Freeing all that numba has made would take a while.

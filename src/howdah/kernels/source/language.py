@@ -23,8 +23,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Builder = Any
 Value = Any
 
-# Every function marked @kernel, by name, ready for the compiler to collect.
-KERNELS: dict[str, Any] = {}
+# Every function marked @kernel, and what numba made of it.
+KERNELS: dict[Callable[..., Any], Any] = {}
 
 
 class Pointer:
@@ -74,7 +74,7 @@ def cold_helper(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls as `native.NAME`."""
-    KERNELS[function.__name__] = numba.cfunc(_signature(function), **_OPTIONS)(function)
+    KERNELS[function] = numba.cfunc(_signature(function), **_OPTIONS)(function)
     return function
 
 
