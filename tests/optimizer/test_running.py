@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from optimizer.both_paths import JOB, SUM, compare, is_fast, load
+from optimizer.both_paths import JOB, SUM, compare, is_fast, load, outcome
 
 from howdah.cli.main import main
 from howdah.formats import sequence_file
@@ -41,7 +41,7 @@ def stages(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("pair", ["word, 1", "word.lower(), 1", "int(word[1:]) // 2, len(word)"])
+@pytest.mark.parametrize("pair", ["word, 1", "word.lower(), 1", "sum(map(ord, word)), len(word)"])
 @pytest.mark.parametrize(
     "options",
     [
@@ -70,6 +70,20 @@ def test_several_workers_give_the_same_bytes(pair, tokens, tmp_path):
 
     assert is_fast(explanation)
     assert outcome.error is None
+
+
+@pytest.mark.parametrize("tokens", ["line.split(' ')", "line.lower()"])
+def test_small_files_keep_their_own_lines(tokens, tmp_path, capsys):
+    generator, source, job = random.Random(0), tmp_path / "files", words_job(tmp_path, tokens=tokens)
+    source.mkdir()
+    for number in range(300):
+        text = "".join(generator.choices("aΣ \r\n\ufeff", k=generator.randrange(4)))
+        (source / f"{number}.txt").write_bytes(text.encode())
+
+    assert outcome(job, tmp_path, source, explain=True) == outcome(job, tmp_path, source, optimize=False)
+    said = capsys.readouterr().err
+    assert is_fast(said)
+    assert "after all" not in said
 
 
 def test_check_still_runs(tmp_path):

@@ -91,6 +91,7 @@ ORDINARY = {
     ),
     "a value that may be None": "def one(word):\n    if word == 'a':\n        return 1\n"
     + WORDS.replace("word, 1", "word, one(word)"),
+    "a pattern that was never compiled": "WORD = 'b+'\n" + WORDS.replace("line.split()", "WORD.findall(line)"),
     "identity": FILTERED.format(", a='bb'", "word is a"),
     "a setup": CLASS + "class mapper(Base):\n    def setup(self):\n        self.STOP = {'bb'}\n",
     "a cleanup": CLASS + "class mapper(Base):\n    def cleanup(self):\n        yield 'end', 1\n",

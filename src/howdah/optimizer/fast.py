@@ -45,6 +45,9 @@ _BEYOND_ASCII: dict[str, Callable[[int], int]] = {
 }
 
 Sums = dict[Any, int]
+# A block, and how many empty tokens it has, if they count. With a literal separator it is quicker to give the number of
+# all its tokens, from which those that the kernel finds are taken at the end.
+Text = tuple[Block, int]
 
 
 class FastStage(Stage):
@@ -95,7 +98,7 @@ class FastStage(Stage):
         tally: Tally = (
             CharacterTally(rule, deliver) if shape.cutter == CHARACTERS else TokenTally(rule, memory, deliver)
         )
-        for block, empties_found in chain.from_iterable(self._blocks(split, task) for split in splits):
+        for block, empties_found in (self._blocks_by_line if self._by_line else self._blocks)(splits, task):
             task.counters["MAP_INPUT_RECORDS"] += block.records
             empties += empties_found
             tally.add(block)
@@ -106,23 +109,21 @@ class FastStage(Stage):
             self._run_body([""], [empties], sink.add, task)
         sink.close()
 
-    def _blocks(self, split: Split, task: Task) -> Iterator[tuple[Block, int]]:
-        """Text for the tally, and its empty tokens if they count. For a literal separator, that is all its tokens."""
-        shape, reader = self._shape, task.reader(split)
-        separator = (shape.cutter.literal or "").encode()
-        if not self._by_line:
-            for block in reader.blocks(split):
-                yield block, bytes(block.text).count(separator) + block.records if shape.counts_empty else 0
-            return
-        space = Workspace()
-        for _, lines in reader.records(split):
-            if split.format != "text" and not set(map(type, lines)) <= {str}:
-                raise JobError("a record is not a string")
-            texts = list(chain.from_iterable(map(shape.head, lines)))
-            block = Block(space.hold(_END.join(map(str.encode, texts))), 0, len(lines), False)
-            if shape.counts_empty and separator:
-                yield block, bytes(block.text).count(separator) + len(texts)
-            else:
+    def _blocks(self, splits: Iterable[Split], task: Task) -> Iterator[Text]:
+        counts_empty, separator = self._shape.counts_empty, (self._shape.cutter.literal or "").encode()
+        unread = iter(splits)
+        for first in unread:
+            for block in task.reader(first).blocks_of_all(chain([first], unread)):
+                yield block, bytes(block.text).count(separator) + block.records if counts_empty else 0
+
+    def _blocks_by_line(self, splits: Iterable[Split], task: Task) -> Iterator[Text]:
+        shape, space = self._shape, Workspace()
+        for split in splits:
+            for _, lines in task.reader(split).records(split):
+                if split.format != "text" and not set(map(type, lines)) <= {str}:
+                    raise JobError("a record is not a string")
+                texts = list(chain.from_iterable(map(shape.head, lines)))
+                block = Block(space.hold(_END.join(map(str.encode, texts))), 0, len(lines), False)
                 yield block, _empty_tokens(texts, shape.cutter) if shape.counts_empty else 0
 
     def _run_body(self, tokens: list[str], counts: list[int], add: Callable[[Sums], None], task: Task) -> None:
@@ -201,6 +202,8 @@ def _unpacked(counts: memoryview, batch_size: int) -> Iterator[tuple[list[str], 
 
 
 def _empty_tokens(texts: list[str], cutter: Cutter) -> int:
+    if cutter.literal is not None:
+        return "".join(texts).count(cutter.literal) + len(texts)
     if cutter.empties == "ends":
         texts = [text[:1] + text[-1:] for text in texts]
     return sum([tokens.count("") for tokens in map(cutter.cut, texts)])

@@ -1,6 +1,7 @@
 """Take a mapper apart: what it does to a line, how it cuts that into tokens, and what it yields for a token."""
 
 import ast
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -132,9 +133,9 @@ def _innermost(loop: ast.For, before: list[ast.stmt], checker: Checker) -> tuple
             case ast.GeneratorExp(item, [first, *others]) | ast.ListComp(item, [first, *others]), _:
                 stages.append(_comprehension(item, first, others))
                 source = first.iter
-            case ast.Call(ast.Name() as called, [*others, last], []), _ if _PASSING.get(
-                checker.callee(called, {})
-            ) == len(others):
+            case ast.Call(ast.Name() as called, [*others, last], []), _:
+                if _PASSING.get(checker.callee(called, {})) != len(others):
+                    break
                 stages.append(_call(called, others))
                 source = last
             case _:
@@ -167,7 +168,8 @@ def _cutter_of(source: ast.expr, checker: Checker, variables: dict[str, Kind]) -
             case None, ast.Attribute(text, "split"), [] | [_], [] | ["sep"] if checker.kind(text, variables) is str:
                 cutter = cutters.splitting_at_text(_value(arguments[0], checker) if arguments else None)
             case None, ast.Attribute(pattern, "split" | "findall" as method), [text], []:
-                cutter = cutters.of_pattern(method, _value(pattern, checker))
+                compiled = _value(pattern, checker)
+                cutter = cutters.of_pattern(method, compiled) if type(compiled) is re.Pattern else None
             # The third argument of `re.split` is a limit, and not the flags.
             case (
                 ("re.split" | "re.findall", _, [_, text], [])
