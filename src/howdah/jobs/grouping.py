@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from sys import getsizeof
 from typing import Any
 
 from howdah.jobs.calls import Group
 from howdah.jobs.failures import bad_key, check_pair
+from howdah.jobs.ones import Ones
 from howdah.jobs.values import Frozen, snapshot, thawed
 
 _PAIRS_PER_CHECK = 4096
@@ -29,16 +30,23 @@ class Grouper:
         self._groups: defaultdict[Any, list[Any]] = defaultdict(list)
         self._size = self._keys_measured = self._slices_held = 0
         self._has_frozen = False
+        self._ones: Ones | None = Ones(memory, take)  # until the first pair that it cannot take
 
     def add(self, pairs: Iterator[Any]) -> None:
         # Looking one pair ahead tells a finished iterator from a finished slice, with no counter in the inner loop.
         while (first := next(pairs, _END)) is not _END:
-            self._group(chain((first,), islice(pairs, _PAIRS_PER_CHECK - 1)))
+            some = chain((first,), islice(pairs, _PAIRS_PER_CHECK - 1))
+            if self._ones is not None:
+                self._count_ones(self._ones, some)
+                continue
+            self._group(some)
             self._measure()
             if self._size > self._memory or self._slices_held * _PAIRS_PER_CHECK > _MOST_PAIRS:
                 self.flush()
 
     def flush(self) -> None:
+        if self._ones is not None:
+            self._ones.flush()
         groups, self._groups = self._groups, defaultdict(list)
         items = iter(groups.items())
         while some := list(islice(items, _KEYS_PER_HANDOVER)):
@@ -47,6 +55,29 @@ class Grouper:
             self._take(some)
         self._size = self._keys_measured = self._slices_held = 0
         self._has_frozen = False
+
+    def _count_ones(self, ones: Ones, pairs: Iterator[Any]) -> None:
+        keys: list[str] = []
+        others: list[Any] = []
+        one = 1
+        pair: Any = (None, None)
+        try:
+            for pair in pairs:
+                key, value = pair
+                if value is not one or type(key) is not str:
+                    others.append(pair)
+                    break
+                keys.append(key)
+        except (TypeError, ValueError):
+            check_pair(pair)
+            raise
+        if not ones.add(keys):
+            others[:0] = zip(keys, repeat(1))
+        if others:
+            # What has been counted goes first, so that values stay in order.
+            ones.flush()
+            self._ones = None
+            self.add(iter(others))
 
     def _group(self, pairs: Iterator[Any]) -> None:
         """The loop that every pair goes through. It stops early if large values fill the memory."""
