@@ -26,7 +26,9 @@ def has_examples(page):
 def test_a_pages_examples_print_its_text_blocks(page, tmp_path):
     blocks = blocks_of(page)
     script = "".join(RUNNABLE[language].format(body) for language, body in blocks if language in RUNNABLE)
-    shown = "".join(body for (before, _), (language, body) in pairwise(blocks) if before in RUNNABLE and language == "text")
+    shown = "".join(
+        body for (before, _), (language, body) in pairwise(blocks) if before in RUNNABLE and language == "text"
+    )
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     environment = os.environ | {"PATH": os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]}
     environment["TMPDIR"] = str(tmp_path)

@@ -202,6 +202,13 @@ def hash_8_keys(builder: Builder, keys: Value, bits: Value, scale: Value, target
 
 
 @primitive
+def ints_equal(builder: Builder, ints: Value, value: Value) -> Value:
+    """The mask of those of eight 32-bit integers that equal `value`."""
+    vector = _load(builder, ints, I32, 8)
+    return _mask(builder, builder.icmp_unsigned("==", vector, _repeat(builder, value, vector.type)))
+
+
+@primitive
 def descend(builder: Builder, tree: Value, node: Value, word: Value) -> Value:
     """Child 2n of node n in a search tree of words that are not negative, or 2n + 1 if `word` is above the node's."""
     is_above = builder.icmp_unsigned("<", builder.load(pointer_to(builder, tree, I64, node)), word)

@@ -11,6 +11,7 @@ from howdah.kernels.source.primitives import (
     choose,
     count_below,
     descend,
+    greater,
     leading_zeros,
     lesser,
     mix,
@@ -25,7 +26,7 @@ from howdah.kernels.source.records import common_prefix, compare_keys, copy_byte
 _STEP = 7
 _GOES_ON = 8  # in a prefix's low four bits, which hold how many key bytes were left
 _SMALL_RANGE = 32
-_WARM_RANGE = 1024
+_WARM_RANGE = 2048
 _LOOK_AHEAD = 24
 _LAST_PREFIX = 1 << 62
 
@@ -186,12 +187,13 @@ def _sort_top_range(sorter: Sorter) -> None:
     sorter.pending_count -= 1
     entry = Ints(sorter.pending) + 4 * sorter.pending_count
     start, end, depth = entry[0], entry[1], entry[2]
-    if start >= sorter.warmed and end - start <= _WARM_RANGE:
-        # Fetched together, the records arrive many times faster than when each small range waits for its own.
-        for i in range(start, end):
+    if end - start <= _WARM_RANGE:
+        # Fetched together and early, records arrive many times faster than when each small range waits for its own.
+        warm_end = lesser(end + 2 * _LOOK_AHEAD, sorter.end)
+        for i in range(greater(sorter.warmed, start - _LOOK_AHEAD), warm_end):
             prefetch(records + offsets[i])
             prefetch(records + offsets[i] + 56)
-        sorter.warmed = end
+        sorter.warmed = greater(sorter.warmed, warm_end)
     if end - start == 2:
         first, second = offsets[start], offsets[start + 1]
         is_reversed = compare_keys(records + first, records + second) > 0
@@ -244,7 +246,7 @@ def sort_next_chunk(sorter: Sorter, wanted: int) -> int:
         final = sorter.end
         while sorter.pending_count:
             unsorted = Ints(sorter.pending)[4 * (sorter.pending_count - 1)]
-            if unsorted >= emitted + _WARM_RANGE // 4:
+            if unsorted >= emitted + _WARM_RANGE // 8:
                 final = unsorted
                 break
             _sort_top_range(sorter)

@@ -3,19 +3,33 @@
 A short slot is four words: the token's bytes inverted and padded with zeros (two words), its count, and a spare that
 keeps the slot within a cache line. Tokens are UTF-8 and so hold no 0xFF, hence the padding tells the length and only
 an empty slot starts with zero. Slot 0 stays empty: long tokens are all counted there, to no effect, which spares a
-branch. A long slot is 32 bits of hash above the offset, plus one, of a count in the arena.
+branch.
+
+Long tokens are counts in the arena. Their slots come in buckets of one cache line: eight tags, then eight offsets.
 
 Tokens are taken in batches, and each step is done for a whole batch, so that its cache misses overlap.
 """
 
-from howdah.kernels.layout import COUNT_OVERHEAD, END, GAP, LARGEST_BATCH, RECORD_HEADER, SHORT_SLOT, SHORT_TOKEN, Table
+from howdah.kernels.layout import (
+    COUNT_OVERHEAD,
+    END,
+    GAP,
+    LARGEST_BATCH,
+    LONG_SLOT,
+    RECORD_HEADER,
+    SHORT_SLOT,
+    SHORT_TOKEN,
+    Table,
+)
 from howdah.kernels.source.language import Bytes, Ints, Words, cold_helper, constant, helper, kernel, stack_space
 from howdah.kernels.source.primitives import (
     address_of,
     bytes_between,
+    choose,
     clamp_8_spans,
     greater,
     hash_8_keys,
+    ints_equal,
     invert_16_bytes,
     leading_zeros,
     lesser,
@@ -24,6 +38,7 @@ from howdah.kernels.source.primitives import (
     prefetch,
     same_16_bytes,
     shift_right,
+    trailing_zeros,
 )
 from howdah.kernels.source.records import common_prefix, copy_bytes, count_in, key_size
 from howdah.kernels.source.text import bytes_in_ranges, list_set_bits
@@ -32,7 +47,7 @@ from howdah.kernels.source.text import bytes_in_ranges, list_set_bits
 _BATCH = LARGEST_BATCH - 32
 _BATCH_ROOM = LARGEST_BATCH + 8
 _LOOK_AHEAD = 32
-_OFFSET_BITS = 0xFFFFFFFF
+_BUCKET = 8
 _SEED_0, _SEED_1, _SEED_2, _SEED_3 = 0x243F6A8885A308D3, 0x13198A2E03707344, 0x452821E638D01377, 0x3F84D5B5B5470917
 
 _batch_words = stack_space(8 * _BATCH_ROOM)
@@ -42,12 +57,24 @@ _key_masks = constant("key_masks", b"".join((b"\xff" * size).ljust(16, b"\0") fo
 
 
 @helper
-def _long_hash(token: Bytes, size: int) -> int:
-    tail = Words(token + size + -16)
-    state = mix(Words(token)[0] ^ _SEED_0, Words(token)[1] ^ _SEED_1 ^ size)
-    for step in range(1, (size - 1) >> 4):
-        state = mix(Words(token)[2 * step] ^ _SEED_2, Words(token)[2 * step + 1] ^ state)
-    return mix(tail[0] ^ _SEED_3, tail[1] ^ state)
+def _long_tag(token: Bytes, size: int) -> int:
+    """A 32-bit hash that is never 0. Up to 48 bytes, three pieces that may overlap spare it a loop."""
+    head, middle, tail = Words(token), Words(token + lesser(16, size - 16)), Words(token + (size - 16))
+    state = mix(head[0] ^ _SEED_0, head[1] ^ _SEED_1 ^ size) ^ mix(middle[0] ^ _SEED_1, middle[1] ^ _SEED_2)
+    for step in range(2, (size - 1) >> 4):
+        state = mix(head[2 * step] ^ _SEED_2, head[2 * step + 1] ^ state)
+    return shift_right(mix(tail[0] ^ _SEED_3, tail[1] ^ state), 32) | 1
+
+
+@helper
+def _home_bucket(table: Table, tag: int) -> Ints:
+    return Ints(table.long_slots) + 2 * _BUCKET * (tag >> 35 - table.long_bits)
+
+
+@helper
+def _next_bucket(table: Table, bucket: Ints) -> Ints:
+    following = address_of(bucket + 2 * _BUCKET)
+    return Ints(table.long_slots if following == table.long_slots + (LONG_SLOT << table.long_bits) else following)
 
 
 @helper
@@ -92,18 +119,29 @@ def _add_short_keys(table: Table, keys: Words, count: int, weights: Words, is_we
 
 
 @helper
+def _add_if_same(table: Table, offset: int, token: Bytes, size: int, weight: int) -> bool:
+    record = Bytes(table.arena) + offset
+    if key_size(record) != size or common_prefix(record + RECORD_HEADER, token, size) != size:
+        return False
+    count_in(record)[0] += weight
+    return True
+
+
+@helper
 def _add_long_token(table: Table, token: Bytes, size: int, tag: int, weight: int) -> None:
-    slots, arena = Words(table.long_slots), Bytes(table.arena)
-    index = shift_right(tag, 64 - table.long_bits)
-    while slots[index]:
-        if slots[index] & ~_OFFSET_BITS == tag:
-            record = arena + ((slots[index] & _OFFSET_BITS) - 1)
-            if key_size(record) == size and common_prefix(record + RECORD_HEADER, token, size) == size:
-                count_in(record)[0] += weight
+    bucket = _home_bucket(table, tag)
+    while True:
+        matches = ints_equal(bucket, tag)
+        while matches:
+            if _add_if_same(table, bucket[_BUCKET + trailing_zeros(matches)], token, size, weight):
                 return
-        index = (index + 1) & ((1 << table.long_bits) - 1)
-    slots[index] = tag | (table.arena_used + 1)
-    record = arena + table.arena_used
+            matches &= matches - 1
+        free = ints_equal(bucket, 0)
+        if free:
+            break
+        bucket = _next_bucket(table, bucket)
+    bucket[trailing_zeros(free)], bucket[_BUCKET + trailing_zeros(free)] = tag, table.arena_used
+    record = Bytes(table.arena) + table.arena_used
     prefetch(record + 512)
     Words(record)[0] = size | 8 << 32
     copy_bytes(record + RECORD_HEADER, token, size)
@@ -115,24 +153,37 @@ def _add_long_token(table: Table, token: Bytes, size: int, tag: int, weight: int
 @cold_helper
 def _add_long_tokens(table: Table, text: Bytes, edges: Ints, count: int, is_long: Words, weights: Words) -> None:
     """Count the tokens whose bit is set in `is_long`."""
-    chosen, tags = Ints(_batch_words()), Words(_batch_words())
-    slots, shift = Words(table.long_slots), 64 - table.long_bits
-    long_count = 0
+    chosen, tags = Ints(_batch_words()), Ints(_batch_words())
+    known, offsets, unknown = Ints(_batch_words()), Ints(_batch_words()), Ints(_batch_words())
+    long_count = known_count = unknown_count = 0
     for step in range((count + 63) >> 6):
         long_count += list_set_bits(is_long[step] & low_bits(count - 64 * step), 64 * step, chosen + long_count)
-    for i in range(long_count):
-        edge = edges + 2 * chosen[i]
-        tags[i] = _long_hash(text + edge[0], edge[1] - edge[0]) & ~_OFFSET_BITS
-        prefetch(slots + shift_right(tags[i], shift))
-    for i in range(long_count):
-        slot = slots[shift_right(tags[i], shift)]
-        record = Bytes(table.arena) + (slot & _OFFSET_BITS) * (slot & ~_OFFSET_BITS == tags[i])
-        prefetch(record)
-        prefetch(record + 48)
-    for i in range(long_count):
-        edge = edges + 2 * chosen[i]
-        weight = weights[chosen[i]] if address_of(weights) else 1
-        _add_long_token(table, text + edge[0], edge[1] - edge[0], tags[i], weight)
+    for n in range(long_count):
+        i = chosen[n]
+        tags[i] = _long_tag(text + edges[2 * i], edges[2 * i + 1] - edges[2 * i])
+        prefetch(_home_bucket(table, tags[i]))
+    # Whether a token is new cannot be predicted, so the two kinds are sorted apart first, with no branch.
+    for n in range(long_count):
+        i = chosen[n]
+        bucket = _home_bucket(table, tags[i])
+        matches = ints_equal(bucket, tags[i])
+        offset = choose(matches, bucket[_BUCKET + (trailing_zeros(matches) & 7)], 0)
+        prefetch(table.arena + offset)
+        prefetch(table.arena + offset + 56)
+        prefetch(bucket + 2 * _BUCKET * (bucket[_BUCKET - 1] != 0))
+        known[known_count], offsets[known_count], unknown[unknown_count] = i, offset, i
+        known_count += matches != 0
+        unknown_count += matches == 0
+    for n in range(known_count):
+        i = known[n]
+        weight = weights[i] if address_of(weights) else 1
+        if not _add_if_same(table, offsets[n], text + edges[2 * i], edges[2 * i + 1] - edges[2 * i], weight):
+            unknown[unknown_count] = i
+            unknown_count += 1
+    for n in range(unknown_count):
+        i = unknown[n]
+        weight = weights[i] if address_of(weights) else 1
+        _add_long_token(table, text + edges[2 * i], edges[2 * i + 1] - edges[2 * i], tags[i], weight)
 
 
 @cold_helper
@@ -243,14 +294,15 @@ def move_short_slots(table: Table, old: Words, old_bits: int) -> None:
 
 
 @kernel
-def move_long_slots(table: Table, old: Words, old_bits: int) -> None:
-    new, new_bits = Words(table.long_slots), table.long_bits
-    for i in range(1 << old_bits):
-        if old[i]:
-            index = shift_right(old[i], 64 - new_bits)
-            while new[index]:
-                index = (index + 1) & ((1 << new_bits) - 1)
-            new[index] = old[i]
+def move_long_slots(table: Table, old: Ints, old_bits: int) -> None:
+    for number in range((1 << old_bits) // _BUCKET):
+        source = old + 2 * _BUCKET * number
+        for i in range(trailing_zeros(ints_equal(source, 0) | 1 << _BUCKET)):
+            bucket = _home_bucket(table, source[i])
+            while bucket[_BUCKET - 1]:
+                bucket = _next_bucket(table, bucket)
+            free = trailing_zeros(ints_equal(bucket, 0))
+            bucket[free], bucket[_BUCKET + free] = source[i], source[_BUCKET + i]
 
 
 @kernel
