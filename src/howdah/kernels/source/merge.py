@@ -2,7 +2,7 @@
 
 from howdah.kernels.layout import RECORD_HEADER
 from howdah.kernels.source.language import Bytes, Words, helper, kernel
-from howdah.kernels.source.primitives import choose, prefetch
+from howdah.kernels.source.primitives import prefetch
 from howdah.kernels.source.records import (
     compare_bytes,
     compare_keys,
@@ -33,6 +33,15 @@ def _goes_first(heads: Words, one: int, other: int) -> bool:
     return compare_keys(Bytes(heads[one]), Bytes(heads[other])) < (one < other)
 
 
+@helper
+def _same_key(one: Bytes, other: Bytes) -> bool:
+    """For counts. Neighbours in order start alike, so it is their ends that tell them apart at once."""
+    # The eight bytes before a key's end; those of a shorter key include its header.
+    if (key_size(one) ^ key_size(other)) | (Words(one + key_size(one))[0] ^ Words(other + key_size(other))[0]):
+        return False
+    return compare_keys(one, other) == 0
+
+
 @kernel
 def merge_records(heads: Words, ends: Words, stretches: int, losers: Words, add_counts: int, target: Bytes) -> int:
     """Merge the non-empty stretches from address `heads[i]` to `ends[i]`. Gives the size written.
@@ -57,7 +66,7 @@ def merge_records(heads: Words, ends: Words, stretches: int, losers: Words, add_
         record = Bytes(heads[winner])
         size = record_size(record)
         prefetch(record + 512)
-        if add_counts and written and compare_keys(previous, record) == 0:
+        if add_counts and written and _same_key(previous, record):
             count_in(latest)[0] += count_in(record)[0]
         else:
             latest = target + written
@@ -68,9 +77,7 @@ def merge_records(heads: Words, ends: Words, stretches: int, losers: Words, add_
         heads[winner] = following if following < ends[winner] else 0
         node = (stretches + winner) >> 1
         while node:
-            rival = losers[node]
-            rival_wins = _goes_first(heads, rival, winner)
-            losers[node] = choose(rival_wins, winner, rival)
-            winner = choose(rival_wins, rival, winner)
+            if _goes_first(heads, losers[node], winner):
+                losers[node], winner = winner, losers[node]
             node >>= 1
     return written
