@@ -12,8 +12,8 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -23,7 +23,7 @@ from howdah.errors import HowdahError, MissingExtraError, UsageError
 from howdah.formats.splits import Split
 from howdah.fs.location import Location
 from howdah.runners.cluster import frames, relay
-from howdah.runners.cluster.base import DEFAULT_TASK_MEMORY, ClusterRunner, Gauge, add_up, reported_error
+from howdah.runners.cluster.base import DEFAULT_TASK_MEMORY, QUICK_START, ClusterRunner, Gauge, add_up, reported_error
 from howdah.runners.cluster.bootstrap import WRONG_PYTHON
 from howdah.runners.cluster.places import local_directory, make_private
 from howdah.runners.cluster.shipment import Shipment
@@ -82,7 +82,8 @@ class SparkRunner(ClusterRunner):
             self._owns_jvm = pyspark.SparkContext._gateway is None
             on_interrupt = signal.getsignal(signal.SIGINT)
             try:
-                self._context = pyspark.SparkContext(conf=pyspark.SparkConf().setAll(self._settings().items()))
+                with _quick_driver(), warnings.catch_warnings(action="ignore", category=FutureWarning):
+                    self._context = pyspark.SparkContext(conf=pyspark.SparkConf().setAll(self._settings().items()))
             except _spark_errors() as error:
                 where = self.options.master or "its default master"
                 raise HowdahError(f"cannot start Spark on {where}: {_first_line(error)}") from None
@@ -101,6 +102,7 @@ class SparkRunner(ClusterRunner):
             "spark.app.name": options.settings.get("mapreduce.job.name", "howdah"),
             "spark.log.level": "ERROR",
             "spark.ui.showConsoleProgress": "false",
+            "spark.executorEnv.JAVA_TOOL_OPTIONS": QUICK_START,
             "spark.master": options.master,
             "spark.yarn.queue": options.queue,
             "spark.cores.max": options.workers,
@@ -178,6 +180,19 @@ def _show_progress(tracker: Any, group: str, gauge: Gauge) -> None:
     if stages and all(stages) and (stages[0].numActiveTasks or stages[0].numCompletedTasks):
         mapped, reduced, *_ = *(stage.numCompletedTasks / stage.numTasks for stage in stages), 0
         gauge.show(mapped, reduced)
+
+
+@contextmanager
+def _quick_driver() -> Iterator[None]:
+    """PySpark starts its JVM in this process's environment. A setting would displace the site's own Java options."""
+    before = os.environ.get("SPARK_SUBMIT_OPTS")
+    os.environ["SPARK_SUBMIT_OPTS"] = f"{QUICK_START} {before or ''}"
+    try:
+        yield
+    finally:
+        del os.environ["SPARK_SUBMIT_OPTS"]
+        if before is not None:
+            os.environ["SPARK_SUBMIT_OPTS"] = before
 
 
 def _callers_context(options: RunnerOptions) -> Any:

@@ -18,7 +18,7 @@ from howdah.errors import HowdahError, UsageError
 from howdah.formats.splits import Split
 from howdah.fs.location import Location
 from howdah.runners.cluster import hadoop
-from howdah.runners.cluster.base import DEFAULT_TASK_MEMORY, ClusterRunner, Gauge, add_up, reported_error
+from howdah.runners.cluster.base import DEFAULT_TASK_MEMORY, QUICK_START, ClusterRunner, Gauge, add_up, reported_error
 from howdah.runners.cluster.places import writing_to
 from howdah.runners.cluster.shipment import Shipment
 from howdah.runners.cluster.task import UNREPORTED
@@ -28,9 +28,7 @@ _MEGABYTE = 1 << 20
 # What a container's JVM takes. Half of the rest is the task's budget, and half is for Python and the job's own code.
 _JVM_MEMORY = 512 << 20
 _LEAST_CONTAINER = 768 << 20
-# These JVMs start, copy bytes and end, so the optimising compiler would only take time from the task.
-_QUICK_START = "-XX:TieredStopAtLevel=1"
-_TASK_JVM = f"-Xmx256m -XX:CompressedClassSpaceSize=64m {_QUICK_START}"
+_TASK_JVM = f"-Xmx256m -XX:CompressedClassSpaceSize=64m {QUICK_START}"
 _FEW_TASKS = 8
 
 # The -D settings that reach Hadoop: those about where and how tasks run. The others concern the data, which is ours.
@@ -80,7 +78,7 @@ class YarnRunner(ClusterRunner):
                 _write(work / "assignments", b"".join(line + b"\n" for line in assignments))
             self.progress.restart("waiting for YARN", None)
             follower = _Follower(Gauge(self.progress, splits), self._announce)
-            client_options = f"{_QUICK_START} {os.environ.get('HADOOP_CLIENT_OPTS', '')}"
+            client_options = f"{QUICK_START} {os.environ.get('HADOOP_CLIENT_OPTS', '')}"
             arguments = self._arguments(shipment, work, len(assignments), step.reducers)
             outcome = hadoop.run_streaming(arguments, follower.hear, {"HADOOP_CLIENT_OPTS": client_options})
             if outcome.status:
@@ -106,7 +104,7 @@ class YarnRunner(ClusterRunner):
             "mapreduce.task.io.sort.mb": 64,
             "mapreduce.client.progressmonitor.pollinterval": 200,
             "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": 200,
-            "yarn.app.mapreduce.am.env.JAVA_TOOL_OPTIONS": _QUICK_START,
+            "yarn.app.mapreduce.am.env.JAVA_TOOL_OPTIONS": QUICK_START,
         }
         if maps + reducers <= _FEW_TASKS:  # Then let the reducers' JVMs start while the maps run.
             settings["mapreduce.job.reduce.slowstart.completedmaps"] = 0

@@ -6,10 +6,9 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-from howdah import errors
 from howdah.engine.plan import Step
 from howdah.engine.task import Counters
-from howdah.errors import HowdahError, JobError
+from howdah.errors import HowdahError, InputError, JobError, OutputError, UsageError
 from howdah.formats.codecs import codec_for
 from howdah.formats.listing import InputFile
 from howdah.formats.splits import Split, deal
@@ -21,6 +20,8 @@ from howdah.runners.cluster.task import pack_assignment
 from howdah.runners.runner import Progress, Runner
 
 DEFAULT_TASK_MEMORY = 512 << 20
+# The JVMs of a job only start, copy bytes and end, so their optimising compiler would take time from the tasks.
+QUICK_START = "-XX:TieredStopAtLevel=1"
 # Input per map task: enough to outweigh starting it, and little enough to be cheap to run again.
 _KERNEL_TASK, _PYTHON_TASK = 1 << 30, 128 << 20
 # With cores to spare, tasks shrink to this fraction of that.
@@ -113,8 +114,8 @@ class Gauge:
 
 def reported_error(report: str) -> HowdahError:
     kind, _, message = report.partition("\n")
-    error: HowdahError = getattr(errors, kind if kind.endswith("Error") else "", JobError)(message)
-    return error
+    kinds = {each.__name__: each for each in (HowdahError, InputError, OutputError, UsageError)}
+    return kinds.get(kind, JobError)(message)
 
 
 def add_up(reports: Iterable[bytes], maps: int, reducers: int) -> Counters:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from howdah.errors import UsageError
+from howdah.fs.hadoop_conf import real_hadoop_home
 from howdah.fs.stand_ins import find_real_command
 
 _KEPT_LINES = 400
@@ -110,4 +111,6 @@ def _jar_beside(hadoop: str) -> str | None:
 
 def _environment() -> dict[str, str]:
     # The job's name and progress are read from the client's log.
-    return os.environ | {"HADOOP_ROOT_LOGGER": "INFO,console"}
+    environment = os.environ | {"HADOOP_ROOT_LOGGER": "INFO,console"}
+    environment.pop("HADOOP_HOME", None)  # A sandbox has made it its own.
+    return environment | ({"HADOOP_HOME": home} if (home := real_hadoop_home()) else {})

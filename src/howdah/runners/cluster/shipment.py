@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-import howdah
 from howdah.engine.plan import Step
 from howdah.formats.inputs import reader_type
 from howdah.formats.splits import Split
@@ -60,7 +59,7 @@ def ship(
     )
     with tempfile.TemporaryDirectory() as kernels, writing_to(cache):
         export_libraries(kernels)
-        package = files_under(os.path.dirname(howdah.__file__), "howdah")
+        package = files_under(os.path.dirname(str(sys.modules["howdah"].__file__)), "howdah")
         ours = Bundle("howdah", dict([*package, *files_under(kernels, "compiled-kernels")]))
         on_path = [ours, *([Bundle("job", code.own_files)] if code.own_files else [])]
         if not options.worker_python:

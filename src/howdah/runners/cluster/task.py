@@ -155,7 +155,8 @@ def _beat() -> None:
 
 
 def _report_failure(error: HowdahError, orders: Orders, outgoing: IO[bytes]) -> int:
-    report = f"{type(error).__name__}\n{error}".encode(errors="backslashreplace")
+    kind = next(each for each in type(error).__mro__ if each.__module__ == HowdahError.__module__)
+    report = f"{kind.__name__}\n{error}".encode(errors="backslashreplace")
     os.write(2, report + b"\n")
     if orders.failures is None:
         write_frame(outgoing, make_key(0, FAILURE, 0), report)
