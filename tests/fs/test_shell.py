@@ -211,3 +211,18 @@ def test_progress_shows_only_on_a_terminal_and_only_for_long_work():
     shown = on_terminal([*command, "60"], until=b"kB")
     assert "[bold]second" in shown
     assert "1.0/3.0 kB" in shown
+
+
+@pytest.mark.parametrize(("first", "status"), [("f*0", 0), ("missing", 1)])
+def test_every_path_is_removed_though_nobody_reads_the_report(first, status, tmp_path):
+    for number in range(1, 200):
+        (tmp_path / f"f{number:0200}").touch()
+    reading, writing = os.pipe()
+    os.close(reading)
+
+    with open(writing) as unread:
+        command = [sys.executable, "-m", "howdah", "fs", "-rm", first, "f*[1-9]"]
+        done = subprocess.run(command, stdout=unread, stderr=unread)
+
+    assert done.returncode == status
+    assert not list(tmp_path.glob("f*[1-9]"))

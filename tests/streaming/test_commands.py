@@ -100,6 +100,7 @@ def test_a_missing_reducer_is_found_out_before_any_mapper_runs(here, stream):
         ("-D mapred.output.value.groupfn.class=x", "mapreduce.job.output.group.comparator.class"),
         ("-D mapred.output.compress=true -D mapred.output.compression.codec=x.SnappyCodec", "SnappyCodec"),
         ("-D mapreduce.task.timeout=soon", "mapreduce.task.timeout"),
+        ("-D mapred.input.format.class=x", "Name the class with -inputformat"),
         ("-mapper cat -D a=b", "-D is a generic option"),
         ("-maper cat", "Did you mean -mapper?"),
         ("-mapper", "-mapper needs a value"),
@@ -187,16 +188,43 @@ def test_a_slow_command_that_shows_life_is_left_alone(sign_of_life, here, stream
     assert stream("-D mapred.task.timeout=800 -mapper s.sh").status == 0
 
 
-def test_what_a_command_leaves_running_is_heard_for_a_while_and_then_stopped(here, stream, monkeypatch):
-    monkeypatch.setattr(child, "SECONDS_FOR_STRAGGLERS", 0.8)
-    write(here / "s.sh", "(sleep 0.05; echo late) & sleep 60 & echo $!")
+def test_what_a_command_leaves_running_is_heard_to_its_end(here, stream, monkeypatch):
+    monkeypatch.setattr(child, "SECONDS_UNTIL_STRAGGLERS_ARE_NAMED", 0.1)
+    write(here / "s.sh", "(sleep 0.8; echo late) & sleep 60 >/dev/null 2>&1 & echo $!")
 
     outcome = stream("-mapper s.sh")
 
     pid, late = part(here).split()
     assert late == "late"
-    assert "left a process running" in outcome.errors
+    assert outcome.errors.count("Waiting for a process that it left running") == 1
     wait_for(lambda: not is_running(pid))
+
+
+@pytest.mark.parametrize(
+    ("status", "timeout", "message"), [(0, 500, "left a process that kept its output open"), (3, 0, "exit status 3")]
+)
+def test_a_process_left_running_never_cuts_the_output_short(status, timeout, message, here, stream):
+    write(here / "s.sh", f"(sleep 600; echo late) & exit {status}")
+
+    outcome = stream(f"-D mapred.task.timeout={timeout} -mapper s.sh")
+
+    assert (outcome.status, (here / "out").exists()) == (1, False)
+    assert message in outcome.errors
+
+
+def test_a_pipeline_with_no_shell_is_explained(stream):
+    assert "No shell runs the command" in stream("-mapper 'cat | sort'").errors
+
+
+def test_the_job_goes_on_when_nobody_reads_its_standard_error(here):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "howdah", "streaming", "-input", "in", "-output", "out"]
+
+    with open(writing) as unread:
+        done = subprocess.run([*command, "-mapper", "sh -c 'echo noise >&2; cat'"], stderr=unread)
+
+    assert (done.returncode, part(here)) == (0, "b\t\nb a\t\n")
 
 
 def test_one_failure_stops_the_other_tasks(here, stream):

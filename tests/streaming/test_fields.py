@@ -2,15 +2,19 @@
 
 import random
 import re
+import tracemalloc
 from fractions import Fraction
 from functools import cmp_to_key
+from statistics import mean, pstdev
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from howdah.engine.task import Task
 from howdah.errors import UsageError
-from howdah.kernels import Workspace
+from howdah.kernels import Workspace, native
+from howdah.streaming import private_sort
 from howdah.streaming.command import split_command
 from howdah.streaming.command_line import parse_command_line
 from howdah.streaming.java import parse_double, parse_long
@@ -194,3 +198,35 @@ def test_parsers_give_an_answer_or_a_usage_error_for_anything():
             pass
 
     assert accepted > 100
+
+
+@pytest.mark.parametrize("memory", ["64K", "64M"])
+def test_aggregate_counts_distinct_values_that_do_not_fit_in_memory(memory, here, stream):
+    chance = random.Random(4)
+    amounts = [(chance.randrange(9000), chance.randrange(-5, 3000)) for _ in range(20_000)]
+    (here / "in").write_text("".join(f"ValueHistogram:h\t{i}\t{n}\nUniqValueCount:u\t{i}\n" for i, n in amounts))
+    totals = {}
+    for item, amount in amounts:
+        totals[item] = totals.get(item, 0) + amount
+    counts = sorted(totals.values())
+
+    assert stream(f"-mapper cat -reducer aggregate --memory {memory}").status == 0
+
+    distinct, histogram = (line.split("\t") for line in (here / "out/part-00000").read_text().splitlines())
+    assert distinct == ["u", str(len(counts))]
+    expected = len(counts), counts[0], counts[len(counts) // 2], counts[-1], mean(counts), pstdev(counts)
+    assert list(map(float, histogram[1:])) == pytest.approx(expected, rel=1e-12)
+
+
+def test_totals_hold_no_more_than_their_share_of_memory(tmp_path):
+    native.load()
+    task = Task(0, 4 << 20, lambda: str(tmp_path), lambda size: None)
+    tracemalloc.start()
+    try:
+        distinct = sum(1 for _ in private_sort.totals(((b"%040d" % n, 1) for n in range(60_000)), task))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+    assert distinct == 60_000
+    assert peak < task.memory  # a table of them all takes 10 MiB

@@ -172,3 +172,21 @@ def test_the_real_examples_jar_gives_the_same(text, line, expected, tmp_path):
     subprocess.run(command, cwd=tmp_path, env=local_mode, check=True, capture_output=True)
 
     assert (tmp_path / "out/part-r-00000").read_text() == expected
+
+
+def test_a_broken_pipe_in_the_driver_is_a_failure(here, howdah):
+    (here / "app.py").write_text("import os\nreading, writing = os.pipe()\nos.close(reading)\nos.write(writing, b'x')")
+
+    outcome = howdah("jar app.py")
+
+    assert outcome.status == 1
+    assert "BrokenPipeError" in outcome.errors
+
+
+def test_advice_that_was_followed_in_the_wrong_place_says_where_it_goes(here, howdah):
+    (here / "steps.py").write_text(STEPS)
+    (here / "app.py").write_text(DRIVER.replace("[1:]", "[1:3]"))
+    assert howdah("jar app.py in out").status == 0
+
+    assert "For howdah, put it before app.py" in howdah("jar app.py in out --overwrite").errors
+    assert howdah("jar --overwrite app.py in out").status == 0

@@ -3,8 +3,10 @@
 import io
 import os
 import random
+import shutil
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 from streaming.cases import tarred, zipped
@@ -132,3 +134,10 @@ def test_input_output_and_shipped_files_may_be_on_hdfs(here, howdah):
         assert howdah(f"fs -cat {root}/out/part-00000 {root}/out/side").printed == "a\t1\nb\t1\nb\t1\n" * 2
     finally:
         howdah(f"fs -rm -r -skipTrash {root}")
+
+
+def test_a_program_fetched_from_another_store_can_be_run(here, stream):
+    (here / "tool").write_bytes(Path(shutil.which("cat")).read_bytes())
+
+    assert stream(f"-cacheFile 'local://{here}/tool#cat' -mapper ./cat").status == 0
+    assert (here / "out/part-00000").read_text() == "b\t\nb a\t\n"

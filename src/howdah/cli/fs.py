@@ -9,7 +9,7 @@ from howdah.cli.generic_options import parse_generic_options
 from howdah.cli.shell.commands import COMMANDS, DEPRECATED, HADOOP_ONLY, BadUsageError
 from howdah.cli.shell.context import Shell, StopError
 from howdah.cli.shell.help import usage_text
-from howdah.cli.terminal import escape_controls
+from howdah.cli.terminal import discard, escape_controls, say
 from howdah.errors import HowdahError, UsageError
 
 BAD_USAGE = 255
@@ -27,7 +27,7 @@ def main(arguments: list[str]) -> int:
     if name in DEPRECATED and word != name:
         name, option = DEPRECATED[typed].removeprefix("-").split()
         arguments.insert(0, option)
-        print(f"{typed}: DEPRECATED: Please use '{DEPRECATED[typed]}' instead.", file=sys.stderr)
+        say(f"{typed}: DEPRECATED: Please use '{DEPRECATED[typed]}' instead.")
     if name in HADOOP_ONLY:
         return _bad_usage([f"{word}: howdah does not have this command of Hadoop's"])
     if name not in COMMANDS or word == name:
@@ -50,9 +50,11 @@ def _run(shell: Shell, function: str, operands: list[str]) -> int:
         shell.flush()
     except StopError:
         return 1
+    except BrokenPipeError:
+        discard(sys.stdout)  # Its reader, such as `head`, has all that it wants. An earlier failure still counts.
     return int(shell.failed)
 
 
 def _bad_usage(messages: list[str], command: str | None = None) -> int:
-    print(*map(escape_controls, messages), usage_text(command), sep="\n", file=sys.stderr)
+    say("\n".join([*map(escape_controls, messages), usage_text(command)]))
     return BAD_USAGE

@@ -11,6 +11,7 @@ from typing import Any
 
 from howdah.api.options import ambient_options, resolve
 from howdah.cli.jar_options import take_generic_options
+from howdah.cli.own_options import is_own_option
 from howdah.engine.scratch import Scratch, check_spill_dir
 from howdah.errors import HowdahError, JobError, UsageError
 from howdah.jobs.failures import users_traceback
@@ -52,7 +53,9 @@ def run_driver(app: str, keywords: dict[str, Any], arguments: list[str]) -> int:
                     _start_what_it_defines(names, script, arguments)
             except SystemExit as leaving:
                 return _exit_status(leaving.code)
-            except (HowdahError, BrokenPipeError):
+            except HowdahError as error:
+                if misplaced := [word for word in arguments if is_own_option(word) and word in str(error)]:
+                    error.args = (f"{error}\n{misplaced[0]} went to the driver. For howdah, put it before {app}.",)
                 raise
             except Exception as error:
                 report = users_traceback(error).replace(root + os.sep, "" if app.endswith(".py") else f"{app}/")

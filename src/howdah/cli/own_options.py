@@ -16,6 +16,10 @@ _WITH_VALUE = (
 )
 
 
+def is_own_option(word: str) -> bool:
+    return word in _SWITCHES or word in _WITH_VALUE
+
+
 def take_own_options(
     arguments: Sequence[str], takes_a_value: Callable[[str], bool] | None = None
 ) -> tuple[dict[str, Any], list[str]]:

@@ -8,7 +8,7 @@ from howdah.api.streaming import COULD_NOT_LAUNCH, Voice, run_streaming
 from howdah.cli import own_options
 from howdah.cli.generic_options import parse_generic_options
 from howdah.cli.report import run_and_report
-from howdah.cli.terminal import escape_message
+from howdah.cli.terminal import escape_message, say
 from howdah.engine.task import STANDARD_COUNTERS
 from howdah.errors import OutputError, UsageError
 from howdah.streaming.command_line import parse_command_line, takes_a_value
@@ -108,4 +108,4 @@ def _warn(message: str) -> None:
 
 
 def _show(text: str) -> None:
-    sys.stderr.write(escape_message(text) + "\n")
+    say(escape_message(text))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 
 from howdah.errors import InputError
@@ -66,7 +67,7 @@ def _read_properties(path: str, depth: int = 0) -> dict[str, str]:
         raise InputError(f"the Hadoop configuration {path} includes itself.")
     try:
         with open(path, "rb") as file:
-            root = ElementTree.fromstring(file.read().removeprefix(b"\xef\xbb\xbf").lstrip())
+            root = ElementTree.fromstring(file.read().removeprefix(BOM_UTF8).lstrip())
     except OSError as error:
         raise InputError(f"cannot read the Hadoop configuration {path}: {error.strerror}.") from error
     except (ElementTree.ParseError, LookupError, ValueError) as error:

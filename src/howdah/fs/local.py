@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from typing import BinaryIO
 
-from howdah.fs.store import NOMINAL_BLOCK_SIZE, Status, Store, in_name_order, os_error, unfinished_path
+from howdah.fs.store import NOMINAL_BLOCK_SIZE, Status, Store, in_name_order, login_name, os_error, unfinished_path
 
 # These may lead to a regular file, but one that the shell has open and others write to as well.
 _STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2, "/dev/fd/1": 1, "/dev/fd/2": 2}
@@ -144,7 +144,7 @@ def _status(path: str, found: os.stat_result, is_link: bool) -> Status:
         is_directory,
         found.st_size if is_directory or kind == stat.S_IFREG else 0,
         found.st_mtime,
-        _owner_name(found.st_uid),
+        login_name(found.st_uid),
         _group_name(found.st_gid),
         found.st_mode & 0o1777,
         1,
@@ -157,16 +157,6 @@ def _status(path: str, found: os.stat_result, is_link: bool) -> Status:
 
 def _name_or_id(name: str | None) -> str | int | None:
     return int(name) if name and name.isdecimal() else name
-
-
-@cache
-def _owner_name(uid: int) -> str:
-    import pwd
-
-    try:
-        return pwd.getpwuid(uid).pw_name
-    except KeyError:
-        return str(uid)
 
 
 @cache

@@ -12,6 +12,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import BinaryIO, NamedTuple
 
 # What Hadoop reports for a file system that has no blocks of its own.
@@ -192,11 +193,14 @@ def in_name_order(entries: Sequence[Status]) -> list[Status]:
 
 def user_name() -> str:
     """Who the user is to Hadoop: HADOOP_USER_NAME, or else the login name."""
-    if name := os.environ.get("HADOOP_USER_NAME"):
-        return name
+    return os.environ.get("HADOOP_USER_NAME") or login_name(os.geteuid())
+
+
+@cache
+def login_name(uid: int) -> str:
     import pwd
 
     try:
-        return pwd.getpwuid(os.geteuid()).pw_name
+        return pwd.getpwuid(uid).pw_name
     except KeyError:  # containers often run as a number that has no name
-        return str(os.geteuid())
+        return str(uid)

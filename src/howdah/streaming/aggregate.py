@@ -1,6 +1,7 @@
 """`-reducer aggregate`: the mapper prints `Type:id`, a tab and a value, and each type folds its values in its own way.
 
 Folding is in two steps, as in Hadoop. `condense` gives values that stand for many, and `report` gives the result.
+Only `report` may be given more values than fit in memory.
 """
 
 import math
@@ -8,17 +9,21 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from howdah.engine.task import Task
 from howdah.errors import JobError
 from howdah.formats.writables import java_double
 from howdah.streaming.java import as_long, parse_double, parse_long
+from howdah.streaming.private_sort import totals
 
 # Values, each with how often it occurs.
 Tallies = Iterable[tuple[bytes, int]]
 
+_SIGN = 1 << 63
+
 
 class _Type(NamedTuple):
     condense: Callable[[Tallies], list[bytes]]
-    report: Callable[[list[bytes]], bytes] = b"".join
+    report: Callable[[Tallies, Task], bytes] | None = None  # None where `condense` leaves just the result
 
 
 def condense(key: bytes, values: Tallies) -> list[bytes]:
@@ -28,9 +33,10 @@ def condense(key: bytes, values: Tallies) -> list[bytes]:
         raise JobError(f"aggregate cannot use the value of {_shown(key)}: {problem}.") from None
 
 
-def report(key: bytes, values: Tallies) -> tuple[bytes, bytes]:
-    """The id and its result."""
-    return key.partition(b":")[2], _type_of(key).report(condense(key, values))
+def report(key: bytes, values: Tallies, task: Task) -> tuple[bytes, bytes]:
+    """The id and its result, from values that `condense` gave."""
+    finish = _type_of(key).report
+    return key.partition(b":")[2], finish(values, task) if finish else condense(key, values)[0]
 
 
 def _type_of(key: bytes) -> _Type:
@@ -75,21 +81,44 @@ def _utf16(text: bytes) -> bytes:
     return text.decode(errors="replace").encode("utf-16-be")
 
 
-def _histogram(values: Tallies) -> list[bytes]:
-    counts: Counter[bytes] = Counter()
+def _count_distinct(values: Tallies, task: Task) -> bytes:
+    return b"%d" % sum(1 for _ in totals(values, task))
+
+
+def _amounts(values: Tallies) -> Tallies:
+    """A histogram's value is an item, and perhaps a tab and how often it counts."""
     for value, times in values:
         item, tab, amount = value.rpartition(b"\t")
-        counts[item if tab else value] += times * (_long(amount) if tab else 1)
+        yield (item, times * _long(amount)) if tab else (value, times)
+
+
+def _histogram(values: Tallies) -> list[bytes]:
+    counts: Counter[bytes] = Counter()
+    for item, amount in _amounts(values):
+        counts[item] += amount
     return [b"%b\t%d" % (item, as_long(total)) for item, total in counts.items()]
 
 
-def _histogram_report(items: list[bytes]) -> bytes:
-    counts = sorted(int(item.rpartition(b"\t")[2]) for item in items)
-    mean, squares = float(as_long(sum(counts))) / len(counts), 0.0
-    for each in counts:
-        squares += (each - mean) * (each - mean)
-    deviation = math.sqrt(squares / len(counts))
-    figures = len(counts), counts[0], counts[len(counts) // 2], counts[-1], java_double(mean), java_double(deviation)
+def _histogram_report(values: Tallies, task: Task) -> bytes:
+    size = total = 0
+
+    def sortable_counts() -> Tallies:
+        nonlocal size, total
+        for _, count in totals(_amounts(values), task):
+            size, total = size + 1, total + count
+            yield (as_long(count) + _SIGN).to_bytes(8), 1
+
+    seen, squares = 0, 0.0
+    for sortable, items in totals(sortable_counts(), task):  # To give its first, it has read them all.
+        count, mean = int.from_bytes(sortable) - _SIGN, float(as_long(total)) / size
+        if not seen:
+            least = count
+        if seen <= size // 2:
+            median = count
+        seen += items
+        for _ in range(items):
+            squares += (count - mean) * (count - mean)
+    figures = size, least, median, count, java_double(mean), java_double(math.sqrt(squares / size))
     return "\t".join(map(str, figures)).encode()
 
 
@@ -100,7 +129,7 @@ _TYPES = {
     "DoubleValueSum": _Type(_double_sum),
     "StringValueMax": _Type(lambda values: [max(_distinct(values), key=_utf16)]),
     "StringValueMin": _Type(lambda values: [min(_distinct(values), key=_utf16)]),
-    "UniqValueCount": _Type(lambda values: list(set(_distinct(values))), lambda items: b"%d" % len(items)),
+    "UniqValueCount": _Type(lambda values: list(set(_distinct(values))), _count_distinct),
     "ValueHistogram": _Type(_histogram, _histogram_report),
 }
 _BY_LOWER_NAME = {name.lower().encode(): each for name, each in _TYPES.items()}

@@ -31,7 +31,7 @@ _WRITE_SIZE = 128 << 10
 _TICK_SECONDS = 0.1
 # A command that prints a line at a time would wake us for each, which costs both sides more than the line itself.
 _SMALL_READ, _GATHER_MILLISECONDS = 32 << 10, 2
-SECONDS_FOR_STRAGGLERS = 3.0
+SECONDS_UNTIL_STRAGGLERS_ARE_NAMED = 3.0
 
 
 class SilenceError(Exception):
@@ -50,7 +50,10 @@ class Child:
         log: ErrorLog,
         timeout: float,
         check_stop: Callable[[], None],
+        must_succeed: bool,
     ) -> None:
+        """With `must_succeed`, what a failed command leaves running is not waited for."""
+        self._must_succeed = must_succeed
         self._log = log
         self._timeout = timeout
         self._check_stop = check_stop
@@ -106,8 +109,13 @@ class Child:
         """Negative for a signal."""
         return self._process.wait()
 
+    @property
+    def has_stragglers(self) -> bool:
+        """Whether it has exited, while a process that it started still holds its output."""
+        return bool(self._open) and self._process.poll() is not None
+
     def readinto(self, buffer: memoryview) -> int:
-        """Some of its standard output. Nothing means that it has exited."""
+        """Some of its standard output. Nothing means that it has exited, and that no process of its can print more."""
         silent_for = lingered_for = 0.0
         progress = self._progress()
         while self._open or not self._has_exited(_TICK_SECONDS):
@@ -127,11 +135,13 @@ class Child:
             earlier, progress = progress, self._progress()
             is_starved = not (self._is_writing or self._is_fed)
             silent_for = 0 if ready or is_starved or progress != earlier else silent_for + waited
-            if self._open and self._process.poll() is not None:
+            if self.has_stragglers:
+                if lingered_for <= SECONDS_UNTIL_STRAGGLERS_ARE_NAMED < lingered_for + waited:
+                    self._log.note("howdah: the command has exited. Waiting for a process that it left running")
                 lingered_for += waited
-                if lingered_for > SECONDS_FOR_STRAGGLERS:
-                    self._abandon_stragglers()
-            elif 0 < self._timeout < silent_for:
+                if self._must_succeed and self._process.returncode and (not ready or lingered_for > 1):
+                    return 0
+            if 0 < self._timeout < silent_for:
                 raise SilenceError
         return 0
 
@@ -186,11 +196,6 @@ class Child:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(seconds)
         return self._process.returncode is not None
-
-    def _abandon_stragglers(self) -> None:
-        self._log.add(b"")
-        self._log.note("howdah: the command exited but left a process running, which is now being stopped")
-        self._open.clear()
 
     def _discard_input(self) -> int | None:
         """Empty the input pipe a little. None means that the feeder has closed it."""

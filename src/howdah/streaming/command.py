@@ -6,11 +6,11 @@ No shell is involved. Whatever would keep the program from starting is named her
 import os
 import re
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 
 from howdah.errors import JobError, UsageError
 
-_BOM = b"\xef\xbb\xbf"
 _JAVA_CLASS = r"([A-Za-z_]\w*\.)+[A-Z][\w$]+"
 
 
@@ -74,7 +74,7 @@ def _launcher(program: str, directory: str, environment: Mapping[str, str]) -> l
         if is_executable:
             return []
         raise ValueError(f"{error.strerror}.") from error
-    if first_line.startswith((_BOM + b"#!", b"\xff\xfe#\0!", b"\xfe\xff\0#\0!")):
+    if first_line.startswith((BOM_UTF8 + b"#!", b"\xff\xfe#\0!", b"\xfe\xff\0#\0!")):
         raise ValueError("a byte order mark (BOM) comes before its #! line. Save it as UTF-8 with no BOM.")
     if first_line.startswith(b"#!"):
         interpreter = _interpreter(first_line, directory, environment)

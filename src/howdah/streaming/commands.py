@@ -23,6 +23,7 @@ from howdah.streaming.spec import Spec, truth, whole_number
 _BLOCK_SIZE = 256 << 10
 # Hadoop notices that a command has stopped reading only once its own buffer and the pipe are full.
 UNREAD_ALLOWED = (128 + 64) << 10
+_SHELL_OPERATORS = frozenset({"|", "||", "&&", "<", ">", ">>", "2>", "2>&1"})
 _TIMEOUT = "mapreduce.task.timeout"
 _FORGIVE_AFTER = "stream.minRecWrittenToEnableSkip_"
 
@@ -116,7 +117,7 @@ class Commands:
         task, types, space, printed = attempt.task, Types.printed_under(wiring), Workspace(), 0
         launch = self._arguments[role], attempt.directory, attempt.environment
         try:
-            child = Child(*launch, feed, log, self._timeout, lambda: task.advance(0))
+            child = Child(*launch, feed, log, self._timeout, lambda: task.advance(0), self._checks_status)
         except (OSError, ValueError) as error:
             raise _Misconduct(f"could not be started ({getattr(error, 'strerror', None) or error})") from error
         with child:
@@ -127,11 +128,16 @@ class Commands:
                     )
                     printed += batch.count
             except SilenceError:
+                if child.has_stragglers:
+                    raise _Misconduct(
+                        f"exited, but left a process that kept its output open and silent for {self._timeout:g} s,",
+                        "End that process, or start it with >/dev/null 2>&1.",
+                    ) from None
                 raise _Misconduct(
                     f"neither read nor wrote for {self._timeout:g} s, and was stopped,",
                     f"If it needs longer, print reporter:status:TEXT to standard error, or raise -D {_TIMEOUT} (ms).",
                 ) from None
-            self._check_status(child.exit_status, log)
+            self._check_status(role, child.exit_status, log)
             is_forgiven = role == "mapper" and printed >= self._forgive_after
             if child.count_unread(float("inf") if is_forgiven else UNREAD_ALLOWED) > UNREAD_ALLOWED and not is_forgiven:
                 advice = (
@@ -141,10 +147,13 @@ class Commands:
         if len(log.counters) > MOST_COUNTERS:
             raise _Misconduct(f"reported more than {MOST_COUNTERS:,} different counters", "Print them as output.")
 
-    def _check_status(self, status: int, log: ErrorLog) -> None:
+    def _check_status(self, role: str, status: int, log: ErrorLog) -> None:
         if status < 0 and self._checks_status:
             raise _Misconduct(f"was killed by signal {-status} ({signal.strsignal(-status)})")
         if status > 0 and self._checks_status:
+            if _SHELL_OPERATORS.intersection(self._arguments[role]):
+                advice = 'No shell runs the command. For a pipe or a redirection, write: sh -c "COMMAND | COMMAND"'
+                raise _Misconduct(f"failed with exit status {status}", advice)
             advice = "If that is no failure, as with grep, pass -D stream.non.zero.exit.is.failure=false."
             raise _Misconduct(f"failed with exit status {status}", advice if status == 1 and not log.tail() else "")
 

@@ -58,6 +58,7 @@ def fetch(shipments: Sequence[Shipment], directory: str) -> dict[str, str]:
             path = os.path.join(directory, f"fetched-{number}")
             try:
                 copy_tree(shipment.source, Location(LOCAL, path))
+                _make_executable(path)
             except OSError as error:
                 raise InputError(f"cannot ship {shipment.source}: {error.strerror}.") from error
         elif not os.access(path, os.R_OK):
@@ -72,15 +73,22 @@ def fetch(shipments: Sequence[Shipment], directory: str) -> dict[str, str]:
 
 
 def copy_tree(source: Location, target: Location) -> None:
-    import shutil
+    from howdah.fs.transfer import Transfer
 
-    if source.store.status(source.path).is_directory:
-        target.store.make_directories(target.path)
-        for entry in source.store.list(source.path):
-            copy_tree(source / entry.name, target / entry.name)
-    else:
-        with source.store.open(source.path) as reader, target.store.create(target.path) as writer:
-            shutil.copyfileobj(reader, writer)
+    def give_up(place: Location, error: OSError) -> None:
+        raise error
+
+    transfer = Transfer(give_up)
+    transfer.add(source, source.store.status(source.path), target)
+    transfer.run(lambda size: None)
+
+
+def _make_executable(path: str) -> None:
+    """As YARN does with all that it fetches: on HDFS a program's mode means nothing, and an object store has none."""
+    os.chmod(path, 0o755)
+    for directory, _, names in os.walk(path):
+        for name in names:
+            os.chmod(os.path.join(directory, name), 0o755)
 
 
 class TaskDirectories:

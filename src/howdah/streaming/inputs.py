@@ -1,6 +1,7 @@
 """Streaming's input formats: where each cuts its files, and what a mapper gets from a split."""
 
 from bisect import bisect_left
+from codecs import BOM_UTF8
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from itertools import accumulate, islice, pairwise
 
@@ -18,7 +19,6 @@ from howdah.kernels.layout import Survey
 from howdah.streaming.records import RecordBatch, Types, speller
 from howdah.streaming.spec import Spec, separator, whole_number
 
-_BOM_SIZE = 3
 # Each split starts a process and has an entry in memory.
 MOST_MAPPERS = 1_000_000
 
@@ -90,7 +90,7 @@ class Inputs:
         for number, block in enumerate(task.reader(read).blocks(read)):
             records = self._cut(block)
             offsets = self._offsets(block, records)
-            if number == read.start == 0 and block.offset == _BOM_SIZE:
+            if number == read.start == 0 and block.offset == len(BOM_UTF8):
                 offsets[0] = 0
             if is_exact:
                 owned = slice(bisect_left(offsets, split.start), bisect_left(offsets, split.start + split.size))

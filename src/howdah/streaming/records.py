@@ -5,7 +5,8 @@ held as nothing. The batch knows their Writables, which decide how they sort and
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from howdah.formats.batches import Batch, Pair
@@ -16,6 +17,7 @@ from howdah.kernels.records import KEYS, VALUES, pack_records, unpack_field
 from howdah.streaming.spec import Wiring
 
 _READ_PAST = bytes(64)  # Kernels compare many bytes at a time.
+_PAIRS_PER_BATCH = 4096
 
 
 class Types(NamedTuple):
@@ -89,6 +91,21 @@ class RecordBatch(Batch):
         text = _per_thread.lines.take(len(self.records) + self.count * len(between))
         size = len(self.records)
         return text[: native.records_to_lines(self.records, size, with_keys, between, len(between), with_values, text)]
+
+
+def in_batches(pairs: Iterator[tuple[bytes, bytes]]) -> Iterator[RecordBatch]:
+    """Pairs of text. A batch is good until the next is asked for."""
+    space = Workspace()
+    while some := list(islice(pairs, _PAIRS_PER_BATCH)):
+        keys, values = zip(*some, strict=True)
+        yield RecordBatch.of(keys, values, Types(), space)
+
+
+def in_pairs(blocks: Iterable[memoryview]) -> Iterator[tuple[bytes, bytes]]:
+    """The key and value of each record in `blocks`."""
+    space = Workspace()
+    fields = ((unpack_field(block, KEYS, False, space), unpack_field(block, VALUES, False, space)) for block in blocks)
+    return chain.from_iterable(zip(keys, values, strict=True) for keys, values in fields)
 
 
 def speller(writable: Writable) -> Callable[[Any], bytes]:

@@ -89,6 +89,9 @@ def read_spec(line: CommandLine, settings: Mapping[str, str], warn: Callable[[st
     for key in _UNSUPPORTED_SETTINGS:
         if key in settings:
             raise UsageError(f"the setting {key} is not supported. Leave it out, or pass --runner yarn.")
+    for side in "input", "output":
+        for key in settings.keys() & {f"mapred.{side}.format.class", f"mapreduce.job.{side}format.class"}:
+            raise UsageError(f"the setting {key} is not supported. Name the class with -{side}format.")
     mapper, combiner, reducer = map(line.first, ("mapper", "combiner", "reducer"))
     reducers = whole_number(settings, "mapreduce.job.reduces", 1)
     if (given := line.first("numReduceTasks")) is not None:

@@ -1,9 +1,8 @@
 """A Streaming job as a stage of the engine. As in Hadoop, each split and each partition has a process of its own."""
 
-import os
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import chain, groupby, islice
 from operator import attrgetter, itemgetter
 
@@ -11,19 +10,15 @@ from howdah.engine.output import Output
 from howdah.engine.plan import Stage
 from howdah.engine.task import Task
 from howdah.formats.splits import Split
-from howdah.kernels import Workspace
 from howdah.shuffle.runs import Run
 from howdah.shuffle.sorting import RunMaker
 from howdah.streaming import aggregate
 from howdah.streaming.commands import Attempt, Commands
 from howdah.streaming.inputs import Inputs
 from howdah.streaming.ordering import Sender, receive
-from howdah.streaming.records import RecordBatch, Types
+from howdah.streaming.private_sort import BYTES_PER_TALLY, private_sort
+from howdah.streaming.records import RecordBatch, Types, in_batches, in_pairs
 from howdah.streaming.spec import Spec
-
-# What Python spends on a distinct pair that waits to be aggregated, besides its bytes.
-_BYTES_PER_TALLY = 400
-_PAIRS_PER_BATCH = 4096
 
 
 class StreamingStage(Stage):
@@ -59,7 +54,7 @@ class StreamingStage(Stage):
     def reduce(self, runs: list[Run], output: Output, task: Task) -> None:
         batches = receive(self._spec, self._shuffled_types, runs, task)
         if self._spec.reducer is None:
-            for batch in _reports(batches) if self._spec.aggregates else batches:
+            for batch in _reports(batches, task) if self._spec.aggregates else batches:
                 output.write(batch)
             return
         with (
@@ -87,26 +82,19 @@ class StreamingStage(Stage):
     def _combine(self, mapped: Iterator[RecordBatch], sender: Sender, attempt: Attempt) -> None:
         """Sort one split's output on its own, and run the combiner once for each partition of it."""
         task = attempt.task
-        # A task of its own keeps this sort out of the job's counters and progress.
-        inner = Task(
-            task.index, task.memory // 2, lambda: os.path.dirname(task.spill_path()), lambda _: task.advance(0), 1, True
-        )
-        maker = RunMaker(self._spec.reducers, inner)
-        uncombined = Sender(self._spec, maker, inner.memory // 2)
-        for batch in mapped:
-            uncombined.add(batch)
-        uncombined.close()
-        task.counters["COMBINE_INPUT_RECORDS"] += maker.records
-        task.counters["SPILLED_RECORDS"] += maker.spilled_records
-        for partition, runs in groupby(sorted(maker.runs, key=attrgetter("partition")), attrgetter("partition")):
-            batches = receive(self._spec, self._mapped_types, list(runs), inner)
-            with closing(self._piped("combiner", batches, attempt)) as printed:
-                for batch in printed:
-                    task.counters["COMBINE_OUTPUT_RECORDS"] += batch.count
-                    sender.add(batch, partition)
-        for path in {run.home for run in maker.runs if isinstance(run.home, str)}:
-            with suppress(OSError):
-                os.unlink(path)
+        with private_sort(task, self._spec.reducers, task.memory // 2) as (maker, inner):
+            uncombined = Sender(self._spec, maker, inner.memory // 2)
+            for batch in mapped:
+                uncombined.add(batch)
+            uncombined.close()
+            task.counters["COMBINE_INPUT_RECORDS"] += maker.records
+            task.counters["SPILLED_RECORDS"] += maker.spilled_records
+            for partition, runs in groupby(sorted(maker.runs, key=attrgetter("partition")), attrgetter("partition")):
+                batches = receive(self._spec, self._mapped_types, list(runs), inner)
+                with closing(self._piped("combiner", batches, attempt)) as printed:
+                    for batch in printed:
+                        task.counters["COMBINE_OUTPUT_RECORDS"] += batch.count
+                        sender.add(batch, partition)
 
 
 def _condensed(batches: Iterator[RecordBatch], task: Task) -> Iterator[RecordBatch]:
@@ -118,7 +106,7 @@ def _condensed(batches: Iterator[RecordBatch], task: Task) -> Iterator[RecordBat
             known = len(tallies)
             tallies.update(zip(batch.keys(), batch.values(), strict=True))
             new = islice(reversed(tallies), len(tallies) - known)
-            held += sum(len(key) + len(value) + _BYTES_PER_TALLY for key, value in new)
+            held += sum(len(key) + len(value) + BYTES_PER_TALLY for key, value in new)
             task.counters["COMBINE_INPUT_RECORDS"] += batch.count
         if batch is None or held > task.memory // 2:
             by_key: dict[bytes, list[tuple[bytes, int]]] = {}
@@ -126,19 +114,11 @@ def _condensed(batches: Iterator[RecordBatch], task: Task) -> Iterator[RecordBat
                 by_key.setdefault(key, []).append((value, times))
             tallies, held = Counter(), 0
             pairs = ((key, value) for key, values in by_key.items() for value in aggregate.condense(key, values))
-            for condensed in _in_batches(pairs):
+            for condensed in in_batches(pairs):
                 task.counters["COMBINE_OUTPUT_RECORDS"] += condensed.count
                 yield condensed
 
 
-def _reports(batches: Iterator[RecordBatch]) -> Iterator[RecordBatch]:
-    pairs = chain.from_iterable(zip(batch.keys(), batch.values(), strict=True) for batch in batches)
-    groups = groupby(pairs, itemgetter(0))
-    return _in_batches(aggregate.report(key, ((value, 1) for _, value in group)) for key, group in groups)
-
-
-def _in_batches(pairs: Iterator[tuple[bytes, bytes]]) -> Iterator[RecordBatch]:
-    space = Workspace()
-    while some := list(islice(pairs, _PAIRS_PER_BATCH)):
-        keys, values = zip(*some, strict=True)
-        yield RecordBatch.of(keys, values, Types(), space)
+def _reports(batches: Iterator[RecordBatch], task: Task) -> Iterator[RecordBatch]:
+    groups = groupby(in_pairs(batch.records for batch in batches), itemgetter(0))
+    return in_batches(aggregate.report(key, ((value, 1) for _, value in group), task) for key, group in groups)

@@ -81,7 +81,7 @@ def setrep(shell: Shell, operands: list[str]) -> None:
         if item.status.is_directory:
             return
         location.store.set_replication(location.path, replication)
-        shell.print(f"Replication {replication} set: {location}")
+        shell.announce(f"Replication {replication} set: {location}")
         if shell.has("w") and not location.local_path:
             raise PathError(location, "-w cannot wait here, as howdah does not see where the replicas are")
 

@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import NamedTuple, NoReturn
 
 from howdah.cli.shell.commands import BadUsageError
-from howdah.cli.terminal import escape_controls
+from howdah.cli.terminal import discard, escape_controls, say
 from howdah.errors import HowdahError
 from howdah.fs.globs import expand
 from howdah.fs.hadoop_conf import hadoop_default_fs, site_settings
@@ -141,8 +141,21 @@ class Shell:
         self.warn(f"{self.command}: {message}")
 
     def warn(self, message: str) -> None:
-        self.flush()
-        print(escape_controls(message), file=sys.stderr)
+        with self._whether_read_or_not():
+            self.flush()
+        say(escape_controls(message))
+
+    def announce(self, line: str) -> None:
+        """Print a line about a change. The other changes must still be made if the reader has left."""
+        with self._whether_read_or_not():
+            self.print(line)
+
+    @contextmanager
+    def _whether_read_or_not(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            discard(sys.stdout)
 
     def print(self, line: str, end: str = "\n") -> None:
         """Print a line that holds names: exactly for a program, and harmlessly for a terminal."""
@@ -163,7 +176,7 @@ class Shell:
     def _stop_writing(self, error: OSError) -> NoReturn:
         if isinstance(error, BrokenPipeError):
             raise error
-        print(f"{self.command}: Unable to write to output stream: {error.strerror}", file=sys.stderr)
+        say(f"{self.command}: Unable to write to output stream: {error.strerror}")
         raise StopError from error
 
 

@@ -89,7 +89,7 @@ def rm(shell: Shell, operands: list[str]) -> None:
                 continue
             if not shell.has("safely") or _confirmed(shell, item):
                 location.store.delete(location.path, recursive=shell.has("r", "R"))
-                shell.print(f"Deleted {location}")
+                shell.announce(f"Deleted {location}")
 
 
 def _to_remove(shell: Shell, operand: str) -> list[Item]:
