@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -204,6 +205,29 @@ def test_a_write_with_no_datanode_says_so_and_leaves_nothing(fs, own_namenode):
 
     assert "There are 0 datanode(s) running" in outcome.err
     assert fs("-ls", f"{own_namenode[0]}/up") == (0, b"", "")
+
+
+@cluster
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_a_command_whose_namenode_has_hung(fs, own_namenode, number):
+    address, server = own_namenode
+    directory = f"{address}/hung{number}"
+    fs("-mkdir", directory)
+    command = [sys.executable, "-m", "howdah", "fs", "-put", "-", f"{directory}/f"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as put:
+        try:
+            while not fs("-ls", directory).out:
+                assert put.poll() is None
+                time.sleep(0.05)
+            server.send_signal(signal.SIGSTOP)
+            put.stdin.close()
+            time.sleep(0.5)
+            put.send_signal(number)
+
+            assert (put.wait(10), put.stderr.read()) == (-number, b"")
+        finally:
+            server.send_signal(signal.SIGCONT)
+            put.kill()
 
 
 @cluster

@@ -125,6 +125,7 @@ def test_what_cannot_be_honoured_is_refused_by_name(options, name, here, stream)
         ("-D mapred.text.key.comparator.options=-n", "has no effect without -D mapreduce.job.output.key.comparator"),
         ("-D num.key.fields.for.partition=1", "has no effect without -partitioner"),
         ("-cmdenv 'A=two words'", "part of -cmdenv A is dropped"),
+        ("-D mapred.reduce.tasks=0 -reducer wc", "-reducer has no effect"),
         ("-mapper cat -mapper wc", "the first counts"),
     ],
 )
@@ -274,3 +275,14 @@ def test_many_tasks_leave_no_descriptor_open(here, stream):
 
     assert part(here).count("x") == 30
     assert len(os.listdir("/dev/fd")) <= before
+
+
+@pytest.mark.parametrize(("name", "codec"), [("part-00000.snappy", "Snappy"), ("a.LZ4", "LZ4"), ("a.lzo", "LZO")])
+@pytest.mark.parametrize("command", ["streaming -mapper cat -output out -input", "fs -text"])
+def test_compression_that_only_hadoop_reads_is_not_taken_for_text(command, name, codec, here, howdah):
+    (here / name).write_bytes(b"\0\0\0\2\0\0\0\4\2\4a\n")
+
+    outcome = howdah(f"{command} {name}")
+
+    assert (outcome.status, outcome.printed, (here / "out").exists()) == (1, "", False)
+    assert f"{name} is compressed with {codec}" in outcome.errors

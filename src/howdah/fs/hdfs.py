@@ -6,8 +6,9 @@ import errno
 import io
 import re
 import threading
-from collections.abc import Generator, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import BinaryIO
 
 from hdfs_native import Client, FileReader, FileStatus, FileWriter, TrashNotEnabledError, WriteOptions
@@ -15,11 +16,13 @@ from hdfs_native import Client, FileReader, FileStatus, FileWriter, TrashNotEnab
 from howdah.errors import UsageError
 from howdah.fs import namenode
 from howdah.fs.hadoop_conf import site_settings
+from howdah.fs.interruptible import Answer, Interruptible
 from howdah.fs.remote import ChunkReader, binary_writer, ranges
 from howdah.fs.store import Status, Store, Usage, in_name_order, os_error, unfinished_path, user_name
 
 _NO_QUOTA = 1 << 63  # HDFS sends -1, which arrives unsigned
 _LARGEST_RANGE_SIZE = 1 << 30  # ranges arrive as streams, so their size costs no memory
+_BYTES_PER_CALL = 2 << 20  # a call for each packet would cost as much as the packet
 _SIZE_SUFFIXES = "kmgt"
 
 
@@ -31,6 +34,7 @@ class HdfsStore(Store):
         self._settings = site_settings() | dict(settings)
         self._connecting = threading.Lock()
         self._connected: Client | None = None
+        self._interruptible = Interruptible()
 
     @property
     def _client(self) -> Client:
@@ -38,39 +42,37 @@ class HdfsStore(Store):
             self._connected = self._connected or namenode.connect(self._address, self._settings)
             return self._connected
 
-    def _translating(self, path: str) -> AbstractContextManager[None]:
-        return namenode.translating(self._address, path)
+    def _ask(self, path: str, request: Callable[[Client], Answer]) -> Answer:
+        """Make a call about `path` that may wait for a server."""
+        with namenode.translating(self._address, path):
+            return self._interruptible.call(partial(request, self._client))
 
     def status(self, path: str) -> Status:
-        with self._translating(path):
-            return _status(self._client.get_file_info(path))
+        return _status(self._ask(path, lambda client: client.get_file_info(path)))
 
     def list(self, path: str) -> list[Status]:
-        with self._translating(path):
-            entries = [_status(entry) for entry in self._client.list_status(path)]
+        entries = self._ask(path, lambda client: [_status(entry) for entry in client.list_status(path)])
         if entries and entries[0].path == path:  # HDFS lists a file as itself
             raise os_error(errno.ENOTDIR, path)
         return in_name_order(entries)
 
     def open(self, path: str, start: int = 0, likely_end: int | None = None) -> io.RawIOBase:
-        with self._translating(path):
-            reader = self._client.read(path)
+        reader = self._ask(path, lambda client: client.read(path))
         return ChunkReader(self._packets(reader, path, start, likely_end))
 
     def _packets(
         self, reader: FileReader, path: str, start: int, likely_end: int | None
     ) -> Generator[bytes, None, None]:
-        with self._translating(path):
-            for offset, size in ranges(start, likely_end, _LARGEST_RANGE_SIZE):
-                missing = min(size, len(reader) - offset)
-                if missing <= 0:
-                    return
-                for packet in reader.read_range_stream(offset, missing):
-                    missing -= len(packet)
-                    if packet:
-                        yield packet
-                if missing:
-                    raise os_error(errno.EIO, path, f"HDFS sent {missing:,} bytes too few")
+        for offset, size in ranges(start, likely_end, _LARGEST_RANGE_SIZE):
+            missing = min(size, len(reader) - offset)
+            if missing <= 0:
+                return
+            take = partial(_next_packets, _stream(reader, offset, missing))
+            while packets := self._ask(path, take):
+                missing -= sum(map(len, packets))
+                yield from packets
+            if missing:
+                raise os_error(errno.EIO, path, f"HDFS sent {missing:,} bytes too few")
 
     @contextmanager
     def create(
@@ -88,53 +90,47 @@ class HdfsStore(Store):
         )
         unfinished = unfinished_path(path)
         try:
-            with self._translating(path):
-                writer = self._client.create(unfinished, options)
+            writer = self._ask(path, lambda client: client.create(unfinished, options))
             yield self._as_file(writer, path)
-            with self._writing(path):
-                if durable:
-                    with suppress(NotImplementedError):  # HDFS has no such flush for erasure-coded files
-                        writer.hsync()
-                writer.close()
-            with self._translating(path):
-                self._client.rename(unfinished, path, overwrite)
+            with self._blaming_datanodes(path):
+                self._ask(path, lambda _: _finish(writer, durable))
+            self._ask(path, lambda client: client.rename(unfinished, path, overwrite))
         except BaseException:
-            with suppress(OSError), self._translating(path):
-                self._client.delete(unfinished)
+            with suppress(OSError):
+                self._ask(path, lambda client: client.delete(unfinished))
             raise
 
     @contextmanager
     def append(self, path: str) -> Iterator[BinaryIO]:
-        with self._translating(path):
-            writer = self._client.append(path)
+        writer = self._ask(path, lambda client: client.append(path))
         try:
             yield self._as_file(writer, path)
         finally:  # an unclosed file stays leased, and refuses other writers
-            with self._writing(path):
-                writer.close()
+            with self._blaming_datanodes(path):
+                self._ask(path, lambda _: writer.close())
 
     @contextmanager
-    def _writing(self, path: str) -> Iterator[None]:
+    def _blaming_datanodes(self, path: str) -> Iterator[None]:
         try:
-            with self._translating(path):
-                yield
+            yield
         except ConnectionRefusedError as error:
             self.status("/")  # hdfs-native does not say who refused; this fails if it was the NameNode
             reason = "A DataNode chosen for this file refuses connections. Try again when it is back or marked dead"
             raise os_error(errno.EIO, path, reason) from error
 
     def _as_file(self, writer: FileWriter, path: str) -> BinaryIO:
-        # hdfs-native takes a memoryview one Python integer at a time, which is ten times slower than this copy.
-        return binary_writer(lambda view: writer.write(bytes(view)), lambda: self._writing(path))
+        def write(view: memoryview) -> None:
+            data = bytes(view)  # hdfs-native takes a memoryview one Python integer at a time, ten times slower
+            self._ask(path, lambda _: writer.write(data))
+
+        return binary_writer(write, lambda: self._blaming_datanodes(path))
 
     def make_directories(self, path: str) -> None:
-        with self._translating(path):
-            self._client.mkdirs(path, 0o777 & ~self._umask(), create_parent=True)
+        self._ask(path, lambda client: client.mkdirs(path, 0o777 & ~self._umask(), create_parent=True))
 
     def rename(self, source: str, target: str) -> None:
         try:
-            with self._translating(source):
-                self._client.rename(source, target, overwrite=False)
+            self._ask(source, lambda client: client.rename(source, target, overwrite=False))
         except OSError as error:
             # Between a file and a directory, HDFS complains of the kinds instead.
             if error.errno in (errno.EEXIST, errno.EIO) and self.find(target):
@@ -142,37 +138,35 @@ class HdfsStore(Store):
             raise
 
     def delete(self, path: str, recursive: bool = False) -> None:
-        with self._translating(path):
-            deleted = self._client.delete(path, recursive)
+        deleted = self._ask(path, lambda client: client.delete(path, recursive))
         if not deleted:
             raise os_error(errno.EPERM if path == "/" else errno.ENOENT, path)
 
     def move_to_own_trash(self, path: str) -> str | None:
-        with self._translating(path), suppress(TrashNotEnabledError):
-            moved: str | None = self._client.trash(path)
-            return moved
-        return None
+        def move(client: Client) -> str | None:
+            with suppress(TrashNotEnabledError):
+                moved: str | None = client.trash(path)
+                return moved
+            return None
+
+        return self._ask(path, move)
 
     def set_mode(self, path: str, mode: int) -> None:
-        with self._translating(path):
-            self._client.set_permission(path, mode)
+        self._ask(path, lambda client: client.set_permission(path, mode))
 
     def set_owner(self, path: str, owner: str | None, group: str | None) -> None:
-        with self._translating(path):
-            self._client.set_owner(path, owner, group)
+        self._ask(path, lambda client: client.set_owner(path, owner, group))
 
     def set_times(self, path: str, modified: float, accessed: float) -> None:
-        with self._translating(path):
-            self._client.set_times(path, max(round(modified * 1000), 0), max(round(accessed * 1000), 0))
+        milliseconds = [max(round(seconds * 1000), 0) for seconds in (modified, accessed)]
+        self._ask(path, lambda client: client.set_times(path, *milliseconds))
 
     def set_replication(self, path: str, replication: int) -> None:
-        with self._translating(path):
-            if not self._client.set_replication(path, replication):
-                raise os_error(errno.EINVAL, path, "Is not a replicated file")
+        if not self._ask(path, lambda client: client.set_replication(path, replication)):
+            raise os_error(errno.EINVAL, path, "Is not a replicated file")
 
     def usage(self, status: Status) -> Usage:
-        with self._translating(status.path):
-            summary = self._client.get_content_summary(status.path)
+        summary = self._ask(status.path, lambda client: client.get_content_summary(status.path))
         quotas = (quota if quota < _NO_QUOTA else None for quota in (summary.quota, summary.space_quota))
         return Usage(summary.directory_count, summary.file_count, summary.length, summary.space_consumed, *quotas)
 
@@ -194,6 +188,26 @@ class HdfsStore(Store):
         if not re.fullmatch(r"[0-7]{1,4}", umask):
             raise UsageError(f"fs.permissions.umask-mode must be octal, such as 022, not {umask!r}.")
         return int(umask, 8)
+
+
+def _stream(reader: FileReader, offset: int, size: int) -> Iterator[bytes]:
+    """Nothing is asked of a server until the first packet is wanted."""
+    yield from filter(None, reader.read_range_stream(offset, size))
+
+
+def _next_packets(stream: Iterator[bytes], _: Client) -> list[bytes]:
+    packets, size = [], 0
+    while size < _BYTES_PER_CALL and (packet := next(stream, b"")):
+        packets.append(packet)
+        size += len(packet)
+    return packets
+
+
+def _finish(writer: FileWriter, durable: bool) -> None:
+    if durable:
+        with suppress(NotImplementedError):  # HDFS has no such flush for erasure-coded files
+            writer.hsync()
+    writer.close()
 
 
 def _status(entry: FileStatus) -> Status:

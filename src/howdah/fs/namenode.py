@@ -41,8 +41,8 @@ _EXPLAINED_ERRNOS = {
 def connect(address: str, settings: Mapping[str, str]) -> Client:
     """A client that the NameNode has answered.
 
-    Left alone, hdfs-native retries a dead NameNode for minutes and waits for a silent one for ever,
-    deaf to Ctrl-C. So the first call runs on a thread that can be abandoned.
+    Left alone, hdfs-native retries a dead NameNode for minutes and waits for a silent one for ever.
+    So the first call runs on a thread that can be abandoned.
     """
     timeout = settings.get(_CONNECT_TIMEOUT_KEY, str(_CONNECT_TIMEOUT_MS))
     if not re.fullmatch(r"[0-9]{1,9}", timeout):

@@ -9,6 +9,7 @@ from howdah.engine.task import Task
 from howdah.errors import InputError, UsageError
 from howdah.formats import lines
 from howdah.formats.codecs import codec_for
+from howdah.formats.foreign_codecs import refuse_foreign_codec
 from howdah.formats.inputs import Block, Reading, reader_type
 from howdah.formats.listing import InputFile
 from howdah.formats.splits import Split, block_size, numbered
@@ -29,6 +30,9 @@ class Inputs:
         self._wiring = spec.map_wiring
         self._key_separator = separator(settings, "mapreduce.input.keyvaluelinerecordreader.key.value.separator")[:1]
         self.reading = reading
+        if not self._format.startswith("sequence"):  # A SequenceFile's header names its codec.
+            for file in files:
+                refuse_foreign_codec(str(file.location))
         if self._format == "n-lines":
             lines_each = whole_number(settings, "mapreduce.input.lineinputformat.linespermap", 1, least=1)
             if reading.delimiter or reading.encoding not in (None, "utf-8"):

@@ -97,6 +97,9 @@ def read_spec(line: CommandLine, settings: Mapping[str, str], warn: Callable[[st
     if (given := line.first("numReduceTasks")) is not None:
         reducers = whole_number({"-numReduceTasks": given}, "-numReduceTasks", 1)
     if reducer == "NONE" or not reducers:
+        for flag, command in ("-combiner", combiner), ("-reducer", reducer):
+            if command not in (None, "NONE"):
+                warn(f"{flag} has no effect, as the job has no reducers.")
         combiner, reducer, reducers = None, None, 0
     aggregates = (reducer or "").lower() == "aggregate"
     if aggregates and combiner:

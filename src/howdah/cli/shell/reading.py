@@ -50,6 +50,7 @@ def _print_from(shell: Shell, item: Item, position: int = 0) -> int:
 
 def _print_decoded(shell: Shell, item: Item) -> None:
     from howdah.formats.codecs import codec_for
+    from howdah.formats.foreign_codecs import refuse_foreign_codec
 
     location = item.location
     with io.BufferedReader(location.store.open(location.path)) as file:
@@ -61,6 +62,8 @@ def _print_decoded(shell: Shell, item: Item) -> None:
                 shell.write(lines)
             return
         codec = codec_for(".gz" if start.startswith(_GZIP_MAGIC) else location.name)
+        if codec is None:
+            refuse_foreign_codec(str(location))
         try:
             for chunk in chunks_of(codec.reader(file) if codec else file):
                 shell.write(chunk)
