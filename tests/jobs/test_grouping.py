@@ -1,8 +1,10 @@
 """However pairs are gathered, each key ends up with its values in the order in which they came."""
 
+import tracemalloc
 from collections import defaultdict
 from unittest.mock import patch
 
+import pytest
 from guard_pages import guarded_buffers
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -29,3 +31,27 @@ def test_every_key_gets_its_values_in_order(first, rest, memory, step):
     for key, values in groups:
         found[key] += map(repr, values)
     assert found == expected
+
+
+@pytest.mark.parametrize(
+    ("count", "pair"),
+    [
+        (2000, lambda number: (f"{number:08}" * 2000, 1)),
+        (2000, lambda number: (f"{number:08}" * 2000, 2)),
+        (20_000, lambda number: ("k", {"a": number, "b": [[], [], [], {}]})),
+        (4000, lambda number: ("k", f"{number}😀" * 400)),
+    ],
+    ids=["long keys and ones", "long keys", "values that grow when thawed", "wide characters"],
+)
+def test_gathering_stays_near_its_memory(count, pair):
+    memory = 2 << 20
+    grouper = grouping.Grouper(memory, lambda groups: None)
+    tracemalloc.start()
+    try:
+        grouper.add(map(pair, range(count)))
+        grouper.flush()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+    assert peak < 2 * memory

@@ -206,6 +206,11 @@ def test_a_failing_mapper_is_reported_with_its_record_and_without_our_frames(tmp
     assert os.listdir(tmp_path) == ["in.txt"]
 
 
+class NeedsTwo(Exception):
+    def __init__(self, one, other):
+        super().__init__(one)
+
+
 def stops_iterating(offset, line):
     return [(next(iter(line.split())), 1)]
 
@@ -229,6 +234,10 @@ def stops_iterating(offset, line):
         (Job(stops_iterating), r"(?s)line 2.*StopIteration"),
         (Job(lambda _, line: exit(0)), "SystemExit"),
         (Job(lambda line: []), "takes 1 positional argument"),
+        (Job(words, lambda key, values: sum(values)), r"(?s)key 'ab'.*It returned 1\. Write `yield"),
+        (Job(lambda _, line: {(line, "b"): 1}), "It returned {"),
+        (Job(lambda _, line: [(float("nan"), 1)], total, combiner=total), "NaN"),
+        (Job(lambda _, line: [(line, NeedsTwo(1, 2))]), "does not unpickle"),
     ],
 )
 def test_a_mistake_in_the_job_is_named(job, message):

@@ -63,9 +63,9 @@ def _count(
     lines: Iterable[str] | None = None,
     lower: bool = False,
     normalize: str | None = None,
-    ngram: int = 1,
+    ngram: int | None = None,
     stopwords: StopWordList | None = None,
-    min_count: int = 1,
+    min_count: int | None = None,
     by_file: bool = False,
     sort: str | None = None,
     top: int | None = None,
@@ -80,13 +80,14 @@ def _count(
     check_range("top", top, 1)
     if top is not None and sort == "key":
         raise UsageError("--top orders by count. Leave out --sort key.")
+    ngram = ngram or 1
     normalize = normalize or TOKENIZERS.get(counting.tokenizer or "", EVERY_CHARACTER).normalize
     counting = counting._replace(
         folding=Folding(NORMAL_FORMS[normalize], lower),
         ngram=ngram,
         stopwords=_stop_words(stopwords),
         by_file=by_file,
-        min_count=min_count,
+        min_count=min_count or 1,
         by_count=sort == "count" or top is not None,
         top=top,
         spectrum=plot is not None,
@@ -132,7 +133,11 @@ def _reducers(options: Options, top: int | None) -> int:
 
 def _stop_words(given: StopWordList | None) -> tuple[str, ...]:
     if not isinstance(given, str | os.PathLike):
-        return tuple(given or ())
+        words = () if given is None else tuple(given)
+        for word in words:
+            if not isinstance(word, str):
+                raise UsageError(f"stopwords= takes a path or strings, but one of them is {word!r}.")
+        return words
     try:
         with open(given, encoding="utf-8-sig") as file:
             return tuple(file.read().split())

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, BinaryIO, NamedTuple
 
@@ -18,6 +18,7 @@ MOST_REDUCERS = 100_000
 MOST_WORKERS = 1024
 LEAST_MEMORY = 64 << 10
 _CLUSTER_ONLY = {"queue", "container_memory", "master", "spark", "worker_python"}
+_TEXTS = {"compress", "separator", "basename", "field", "encoding", "delimiter", "queue", "master"}
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -98,6 +99,7 @@ def resolve(
     for level in *defaults, _ambient, keywords:
         check_names(level)
         given = {name: value for name, value in level.items() if value is not None}
+        _check_types(given)
         settings = with_new_names(given.get("settings", {}))
         given["settings"] = values["settings"] | settings
         given["files"] = values["files"] + as_paths(given.get("files", []))
@@ -106,8 +108,8 @@ def resolve(
     for name in values.keys() & {"include", "exclude"}:
         values[name] = as_paths(values[name])
     for name in values.keys() & {"output", "spill_dir", "counters", "worker_python"}:
-        values[name] = values[name] and os.fspath(values[name])
-    for name in values.keys() & {"memory", "container_memory", "split_size"}:
+        values[name] = values[name] and _as_path(values[name])
+    for name in values.keys() & {"memory", "container_memory", "split_size", "min_split_size"}:
         values[name] = parse_size(values[name])
     if "spark" in values:
         values.setdefault("runner", "spark")
@@ -125,8 +127,19 @@ def resolve(
     return options._replace(encoding=_encoding_named(options.encoding))
 
 
-def as_paths(paths: Paths) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+def as_paths(paths: Paths | None) -> list[str]:
+    if paths is None:
+        return []
+    if hasattr(paths, "readline"):
+        raise UsageError("an open file is not a path. Pass its name, or the file itself as lines=.")
+    is_several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes | os.PathLike)
+    return list(map(_as_path, paths)) if is_several else [_as_path(paths)]  # type: ignore[arg-type]
+
+
+def _as_path(path: object) -> str:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise UsageError(f"{path!r} is not a path.")
+    return os.fsdecode(path)
 
 
 def check_names(keywords: Mapping[str, Any]) -> None:
@@ -147,6 +160,16 @@ def check_range(option: str, value: object, least: int, most: int | None = None)
         return
     wanted = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
     raise UsageError(f"--{option} must be a whole number {wanted}, not {value!r}.")
+
+
+def _check_types(given: Mapping[str, Any]) -> None:
+    for name, value in given.items():
+        if name in _TEXTS and not isinstance(value, str):
+            raise UsageError(f"{name}= takes a string, not {value!r}.")
+        if isinstance(Options._field_defaults[name], bool) and value not in (True, False):
+            raise UsageError(f"{name}= takes True or False, not {value!r}.")
+        if name == "settings" and not isinstance(value, Mapping):
+            raise UsageError(f"settings= takes a dict, not {value!r}.")
 
 
 def _check(options: Options) -> None:

@@ -61,15 +61,16 @@ class Result:
         return found
 
     def top(self, count: int = 10) -> list[Pair]:
-        """The pairs with the highest values, highest first; a tie goes to the lesser key."""
+        """The pairs with the highest values, highest first; a tie goes to the lesser key. NaN is left out."""
         from heapq import nlargest, nsmallest
 
         if count < 0:
             raise UsageError(f"top() needs a count that is not negative, not {count}.")
         best: list[Pair] = []
         for batch in self.batches() if count else ():
-            best += batch.at_least(best[-1][1]) if len(best) == count else batch.pairs()
-            floor = min(nlargest(count, (value for _, value in best)))
+            candidates = batch.at_least(best[-1][1]) if len(best) == count else batch.pairs()
+            best += [pair for pair in candidates if pair[1] == pair[1]]
+            floor = min(nlargest(count, (value for _, value in best)), default=None)
             above = [pair for pair in best if floor < pair[1]]
             best = above + nsmallest(count - len(above), (pair for pair in best if pair[1] == floor), key=_key_order)
         return sorted(sorted(best, key=_key_order), key=lambda pair: pair[1], reverse=True)
@@ -140,6 +141,9 @@ class Result:
 
 
 def _key_order(pair: Pair) -> bytes:
-    from howdah.shuffle.keys import sort_key
+    from howdah.shuffle.keys import UnsortableError, sort_key
 
-    return sort_key(pair[0])
+    try:
+        return sort_key(pair[0])
+    except UnsortableError:  # A reducer may yield any key, such as a date.
+        return sort_key(str(pair[0]))

@@ -1,11 +1,11 @@
 """From what the user names as input to splits."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from howdah.api.options import Options
 from howdah.engine.plan import Step
-from howdah.errors import UsageError
+from howdah.errors import InputError, UsageError
 from howdah.formats.inputs import InputFormat, Reading, format_of, reader_type
 from howdah.formats.listing import InputFile, list_inputs
 from howdah.formats.splits import Split, block_size, numbered
@@ -81,7 +81,13 @@ def spool_lines(lines: Iterable[str], options: Options, make_directory: Callable
         ending = options.delimiter or "\n"
         return (line if line.endswith(ending) else line + ending).encode(errors="surrogatepass")
 
-    return _spool(map(ended, lines), make_directory() / "lines", "<lines>")
+    def pieces() -> Iterator[bytes]:
+        try:
+            yield from map(ended, lines)
+        except OSError as error:  # It comes from the caller's iterator, not from the spill directory.
+            raise InputError(f"cannot read lines=: {error}") from error
+
+    return _spool(pieces(), make_directory() / "lines", "<lines>")
 
 
 def spool_stream(file: InputFile, make_directory: Callable[[], Location]) -> InputFile:

@@ -77,9 +77,11 @@ def check_counters_file(path: str, inputs: Sequence[InputFile]) -> None:
 def write_counters(path: str, counters: Mapping[str, int]) -> None:
     import json
 
+    # A job's own counters may have any name, and hold another library's numbers.
+    plain = {str(name): int(n) if hasattr(n, "__index__") else float(n) for name, n in counters.items()}
     try:
         with open(path, "w") as file:
-            file.write(json.dumps(counters, indent=2, sort_keys=True) + "\n")
+            file.write(json.dumps(plain, indent=2, sort_keys=True) + "\n")
     except OSError as error:
         raise OutputError(f"cannot write the counters to {path}: {error.strerror}. Nothing was published.") from error
 

@@ -2,8 +2,9 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from typing import Any, BinaryIO
 
 from howdah.api.result import Result
@@ -22,7 +23,10 @@ def run_and_report(
     is_shown = "output" not in keywords and sys.stdout.isatty()
     if is_shown and ("compress" in keywords or keywords.get("format") in ("parquet", "sequence")):
         raise UsageError("this output is binary, and standard output is a terminal. Pass -o, or redirect it.")
-    with _progress_bar() if is_watched else nullcontext() as progress, _reserved_output() as stream:
+    with (
+        _WatchedTerminal() if is_watched else nullcontext() as progress,
+        _reserved_output(progress or sys.stderr) as stream,
+    ):
         result = start(**keywords, progress=progress, stream=None if is_shown else stream, keep=is_shown)
     with result:
         if is_shown and show is not None and keywords.keys().isdisjoint({"format", "separator"}):
@@ -39,30 +43,65 @@ def run_and_report(
 
 
 @contextmanager
-def _reserved_output() -> Iterator[BinaryIO]:
+def _reserved_output(prints: Any) -> Iterator[BinaryIO]:
     """Standard output, for the result alone: meanwhile, whatever else is written to it goes to standard error."""
     sys.stdout.flush()
     try:
         number, errors = sys.stdout.fileno(), sys.stderr.fileno()
     except OSError:  # A caller in this process has replaced them with objects.
         stream = sys.stdout.buffer
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(prints):
             yield stream
         return
     reserved = os.dup(number)
     os.dup2(errors, number)
     try:
-        with open(reserved, "wb", closefd=False) as stream, redirect_stdout(sys.stderr):
+        with open(reserved, "wb", closefd=False) as stream, redirect_stdout(prints):
             yield stream
     finally:
         os.dup2(reserved, number)
         os.close(reserved)
 
 
-def _progress_bar() -> Any:
-    from howdah.cli.progress import progress_bar
+class _WatchedTerminal:
+    """Standard error with a progress bar. When the job prints or a debugger prompts, the bar goes for that phase."""
 
-    return progress_bar("starting", None)
+    def __init__(self) -> None:
+        self._file = sys.stderr
+        self._lock = threading.RLock()
+        self._drawing: ExitStack | None = None
+        self.restart("starting", None)
+
+    def restart(self, description: str, total_bytes: int | None) -> None:
+        from howdah.cli.progress import progress_bar
+
+        with self._lock:
+            if self._drawing is None:
+                self._drawing = ExitStack()
+                self._bar = self._drawing.enter_context(progress_bar(description, total_bytes))
+            self._bar.restart(description, total_bytes)
+
+    def advance(self, n_bytes: int) -> None:
+        self._bar.advance(n_bytes)
+
+    def write(self, text: str) -> int:
+        self.wipe()
+        return self._file.write(text)
+
+    def wipe(self) -> None:
+        with self._lock:
+            if self._drawing is not None:
+                self._drawing.close()
+                self._drawing = None
+
+    def __enter__(self) -> "_WatchedTerminal":
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.wipe()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
 
 
 def _print_escaped(result: Result, keywords: dict[str, Any]) -> None:

@@ -78,12 +78,15 @@ class CountBatch(Batch):
 
 
 def _lines(pairs: Sequence[Pair], separator: str) -> bytes:
-    lines = [
-        f"{key}{separator}{value}\n"
-        if type(key) in _PLAIN_TYPES and type(value) in _PLAIN_TYPES
-        else _line(key, value, separator)
-        for key, value in pairs
-    ]
+    try:
+        lines = [
+            f"{key}{separator}{value}\n"
+            if type(key) in _PLAIN_TYPES and type(value) in _PLAIN_TYPES
+            else _line(key, value, separator)
+            for key, value in pairs
+        ]
+    except Exception as error:
+        raise JobError(f"the job's output cannot be written as text. {type(error).__name__}: {error}") from error
     try:
         return "".join(lines).encode(errors="surrogateescape")
     except UnicodeEncodeError as error:
@@ -102,6 +105,8 @@ def _field(item: Any, separator: str) -> str:
         return item.decode(errors="surrogateescape")
     if isinstance(item, tuple):
         return separator.join(["" if part is None else _field(part, separator) for part in item])
+    if hasattr(item, "__next__"):
+        raise TypeError(f"a {type(item).__name__} object has no text. Yield list(...) of it, or join it.")
     return str(item)
 
 

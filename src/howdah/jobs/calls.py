@@ -78,7 +78,7 @@ def run_combiner(code: Code, groups: Iterable[Group]) -> list[Group]:
                 if type(pair) is not tuple or len(pair) != 2:
                     check_pair(pair)
                 new_key, value = pair
-                if new_key != key:
+                if new_key != key and new_key is not key:
                     raise BadYieldError(f"It yielded the key {shown(new_key)}. {_KEEP_THE_KEY}")
                 made.append(value if type(value) is int else copied(value)[0])
             if made:
@@ -120,7 +120,11 @@ def _as_generator(function: Callable[[Any, Any], Pairs]) -> Callable[[Any, Any],
 
     def generator(key: Any, value: Any) -> Iterator[Any]:
         pairs = function(key, value)
-        if pairs is not None:
-            yield from pairs
+        if type(pairs) is not list:
+            if pairs is None:
+                return
+            if isinstance(pairs, dict) or not hasattr(pairs, "__iter__"):
+                raise BadYieldError(f"It returned {shown(pairs)}. Write `yield key, value`, or return a list of pairs.")
+        yield from pairs
 
     return generator

@@ -21,6 +21,8 @@ def fail(role: str, function: Any, where: str, error: BaseException) -> NoReturn
     if isinstance(error, HowdahError):
         raise error
     name = getattr(function, "__name__", type(function).__name__)
+    if type(error).__name__ == "BdbQuit":
+        raise JobError(f"the {role} {name} was stopped from the debugger{where}") from None
     cause = str(error) if isinstance(error, BadYieldError) else users_traceback(error)
     raise JobError(f"the {role} {name} failed{where}\n{cause}") from error
 

@@ -28,13 +28,13 @@ class Ones:
         self._most_values = max(min(memory // _BYTES_PER_VALUE, _MOST_VALUES), 1)
         self._text, self._unmarked = Workspace(), Workspace()
 
-    def add(self, keys: list[str]) -> bool:
-        """Tells whether the keys were taken. None is, if one of them holds the separator."""
+    def add(self, keys: list[str]) -> int | None:
+        """Gives the length of the keys' text. If one of them holds the separator, it takes none and gives None."""
         text = _END + _MARK + (_END + _MARK).join(keys) if keys else ""
         if text.count(_END) != len(keys):
-            return False
+            return None
         self._table.count_tokens(self._text.hold(text.encode(errors="surrogatepass")), _SEPARATORS)
-        return True
+        return len(text)
 
     def flush(self) -> None:
         self._table.drain()

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from operator import itemgetter
 from typing import Any
 
 from howdah.engine.output import Output
@@ -13,7 +12,7 @@ from howdah.formats.batches import Pair, PairBatch
 from howdah.formats.splits import Split
 from howdah.jobs.calls import Code, Consume, Group, has_state, run_combiner, run_mapper, run_reducer
 from howdah.jobs.classes import Context, current_context
-from howdah.jobs.grouping import Grouper
+from howdah.jobs.grouping import Grouper, value_count
 from howdah.jobs.shuffling import GroupReader, GroupWriter, Order
 from howdah.jobs.values import collect
 from howdah.shuffle.merge import Merge
@@ -67,12 +66,12 @@ class PythonStage(Stage):
 
         def shuffle(groups: list[Group]) -> None:
             task.advance(0)
-            values = _value_count(groups)
+            values = value_count(groups)
             task.counters["MAP_OUTPUT_RECORDS"] += values
             if self.combiner is not None:
                 task.counters["COMBINE_INPUT_RECORDS"] += values
                 groups = run_combiner(self.combiner, groups)
-                values = _value_count(groups)
+                values = value_count(groups)
                 task.counters["COMBINE_OUTPUT_RECORDS"] += values
             task.counters["REDUCE_INPUT_RECORDS"] += values
             writer.write(groups)
@@ -108,10 +107,6 @@ class PythonStage(Stage):
             yield
         finally:
             current_context.reset(token)
-
-
-def _value_count(groups: list[Group]) -> int:
-    return sum(map(len, map(itemgetter(1), groups)))
 
 
 @contextmanager

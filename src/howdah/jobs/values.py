@@ -24,7 +24,7 @@ def snapshot(value: Any) -> tuple[Any, int]:
     for part in value if type(value) is tuple else (value,):
         kind = type(part)
         if kind is str or kind is bytes:
-            size += _OBJECT + len(part)
+            size += part.__sizeof__()
         elif kind in _FIXED_SIZE:
             size += _OBJECT
         else:
@@ -37,7 +37,10 @@ def snapshot(value: Any) -> tuple[Any, int]:
 
 
 def thawed(value: Any) -> Any:
-    return pickle.loads(value) if type(value) is Frozen else value
+    try:
+        return pickle.loads(value) if type(value) is Frozen else value
+    except Exception as error:
+        raise JobError(f"the job yielded a value that pickles but does not unpickle: {error!r}") from error
 
 
 def copied(value: Any) -> tuple[Any, int]:

@@ -4,6 +4,7 @@ Workers are new interpreters rather than forks: a fork of a process with threads
 and a new interpreter never runs the user's script a second time.
 """
 
+import os
 import pickle
 import signal
 import subprocess
@@ -81,13 +82,21 @@ class WorkerProcess:
                 self._connection, theirs = Pipe()
                 with theirs:
                     command = [sys.executable, "-c", _START, str(theirs.fileno()), *map(str, sys.path)]
-                    self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
+                    self._process = subprocess.Popen(
+                        command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], env=_environment()
+                    )
             except OSError as error:
                 raise HowdahError(f"cannot start a worker process: {error.strerror}. Try fewer --workers.") from error
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            self._connection.send_bytes(self._packed_step)
+            self._connection.send((sys.argv, self._packed_step))
         return self._connection
+
+
+def _environment() -> dict[str, str]:
+    """Workers must agree on `hash()` of a string, or a partitioner that uses it would scatter a key's values."""
+    seed = os.environ.get("PYTHONHASHSEED", "")
+    return {**os.environ, "PYTHONHASHSEED": seed if seed.isdigit() else "0"}
 
 
 def _describe(status: int) -> str:

@@ -11,6 +11,7 @@ import marshal
 import os
 import pickle
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from types import CodeType, ModuleType
@@ -25,14 +26,18 @@ JOB_MODULE = "__job__"
 # Hears of each object, and whether it is left to plain pickle, under which a class or a function goes by name.
 Observer = Callable[[Any, bool], None]
 
+# cloudpickle has one list, for the whole process, of the modules that go by value.
+_registry_lock = threading.Lock()
+
 
 def pack_step(step: Step, observe: Observer = lambda item, is_plain: None) -> bytes:
     own = [module for name, module in list(sys.modules.items()) if _is_users_own(name, module)]
-    with suppress(Exception):
+    with suppress(Exception), _registry_lock:
         return _pack(step, own, observe)
     # A module that holds something unpicklable, such as a connection, makes its own when a worker imports it.
     try:
-        return _pack(step, [module for module in own if module.__name__ == JOB_MODULE], observe)
+        with _registry_lock:
+            return _pack(step, [module for module in own if module.__name__ == JOB_MODULE], observe)
     except Exception as error:
         raise JobError(
             f"the job cannot be sent to worker processes: {error}. Its functions use an object that cannot be pickled, "

@@ -1,11 +1,13 @@
 """The main loop of a worker process: take a task, report progress, answer with its result or its error."""
 
+import io
 import os
 import signal
 import sys
 import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from typing import NoReturn
 
 from howdah.engine.task import Task
 from howdah.runners.isolation import as_reported, prepare_process
@@ -20,13 +22,23 @@ def serve(descriptor: int) -> None:
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     os.set_inheritable(descriptor, False)
     prepare_process()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Whole lines, so that workers' prints do not cut into each other, and none is lost when a worker is ended.
+        sys.stdout.reconfigure(line_buffering=True, write_through=False)
+    if not os.environ.get("PYTHONBREAKPOINT"):
+        sys.breakpointhook = _refuse_breakpoint
     with suppress(EOFError, ConnectionError):
         _serve(Connection(descriptor))
     os._exit(0)
 
 
+def _refuse_breakpoint(*arguments: object, **keywords: object) -> NoReturn:
+    raise RuntimeError("a worker process has no terminal for breakpoint(). Run the job with --workers 1.")
+
+
 def _serve(connection: Connection) -> None:
-    packed, step = connection.recv_bytes(), None
+    sys.argv, packed = connection.recv()
+    step = None
     while True:
         function, given, index, memory, directory = connection.recv()
         answer: object
