@@ -1,6 +1,7 @@
 """Time howdah beside its peers, check that their outputs are equal, and print Markdown tables.
 
 Times are of whole processes: the best of several runs, with the input in the page cache and the kernels compiled.
+Commands run without PYTHONUNBUFFERED and PYTHONDONTWRITEBYTECODE, whatever this shell sets.
 Memory is the peak of the resident sizes summed over the process tree. The exit status is 1 if a command fails or
 an output is wrong; a missed target only shows in the table.
 

@@ -16,6 +16,8 @@ from bench.rows import Run
 
 BENCH = Path(__file__).parent
 TIME_LIMIT_SECONDS = 900
+# A sandbox would move the paths, and the other two would slow down every Python process, ours and the peers'.
+_NOT_INHERITED = ("HOWDAH_FS", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
 
 
 class RunFailed(Exception):
@@ -62,7 +64,7 @@ class Measurement:
         self._clear()
 
     def _environment(self, source: Path) -> dict[str, str]:
-        inherited = {name: value for name, value in os.environ.items() if name != "HOWDAH_FS"}
+        inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
         path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
         ours = {"IN": source, "OUT": self.work / "out", "BENCH": BENCH, "ROOT": BENCH.parent, "PATH": path}
         tools = self.run.needs() if self.run.needs else {}

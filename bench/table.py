@@ -33,14 +33,18 @@ class Table:
         for row in self._group.rows:
             try:
                 self._measure(row)
-                self._check(row)
+                differences = self._differences(row)
             except RunFailed as failure:
                 print(f"{row.name}, {row.input}: {failure}", file=sys.stderr)
                 _print_cells([row.name, f"`{row.input}`", *[""] * (len(COLUMNS) - 3), "**failed**"])
                 sound = False
                 continue
+            for difference in differences:
+                print(f"{row.name}, {row.input}: {difference}", file=sys.stderr)
+                sound = False
             for target in row.targets or [None]:
-                _print_cells(self._cells(row, target))
+                *figures, verdict = self._cells(row, target)
+                _print_cells([*figures, "**output differs**" if differences else verdict])
         return sound
 
     def _measurement(self, run: Run, row: Row) -> Measurement:
@@ -71,14 +75,16 @@ class Table:
             return len(times) < self._repeat and min(times, default=0) < SLOW_SECONDS
         return len(times) < DEFAULT_REPEAT and sum(times) < DEFAULT_BUDGET_SECONDS
 
-    def _check(self, row: Row) -> None:
+    def _differences(self, row: Row) -> list[str]:
+        found = []
         for ours, theirs, ordered in _comparisons(row):
             for run in (ours, theirs):
                 if not self._measurement(run, row).times:
                     self._add_run(run, row)
             mine, other = (self._measurement(run, row).fingerprints[ordered] for run in (ours, theirs))
             if mine != other:
-                raise RunFailed(f"the output differs from that of {theirs.label}: {mine} against {other}")
+                found.append(f"the output differs from that of {theirs.label}: {mine} against {other}")
+        return found
 
     def _cells(self, row: Row, target: Target | None) -> list[str]:
         ours = self._measurement(row.ours, row)

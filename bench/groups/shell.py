@@ -9,7 +9,7 @@ def shell(name: str, input: str, arguments: str, must: float = 1, aim: float = 2
 
 
 GROUP = Group(
-    "The file system shell, on local disk",
+    "The file system shell, on local disk (Hadoop lacks its native library, and starts `chmod` for each file)",
     [
         shell("`fs -ls`", "shards", '-ls "$IN" > "$OUT"', must=8, aim=15),
         shell("`fs -put`", "tera.txt", '-put "$IN" "$OUT"'),

@@ -4,7 +4,7 @@ import argparse
 import os
 
 # Within a piece of text that has no white space.
-TOKEN_PATTERNS = {"words": r"[\p{L}\p{M}\p{Nd}]+(?:['’][\p{L}\p{M}\p{Nd}]+)*", "nonword": "[A-Za-z0-9_]+"}
+TOKEN_PATTERNS = {"words": r"[\p{L}\p{M}\p{N}]+(?:['’][\p{L}\p{M}\p{N}]+)*", "nonword": "[A-Za-z0-9_]+"}
 
 
 def parse() -> argparse.Namespace:

@@ -19,6 +19,8 @@ from howdah.fs.location import locate
 KINDS = ("built-in", "python", "streaming")
 PATIENCE_SECONDS = 120
 EARLIER = {"_SUCCESS": b"", "part-r-00000": b"earlier\t1\n", "part-r-00007": b"output\t1\n"}
+# Without cached bytecode, starting hundreds of processes takes several times as long.
+_PLAIN_ENVIRONMENT = {"HADOOP_CONF_DIR": "", "PYTHONDONTWRITEBYTECODE": ""}
 
 PYTHON_JOB = """\
 import howdah
@@ -121,7 +123,7 @@ class Rig:
             process = subprocess.Popen(
                 [*prefix, *self.command(*options, **paths)],
                 cwd=self.home,
-                env=os.environ | {"TMPDIR": str(self.spill), "HADOOP_CONF_DIR": ""} | (environment or {}),
+                env=os.environ | _PLAIN_ENVIRONMENT | {"TMPDIR": str(self.spill)} | (environment or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=file,
@@ -144,11 +146,11 @@ class Rig:
         return self.finish(self.start(*options, **more))
 
     @contextmanager
-    def held(self, *options, **more):
-        """A job that has listed its input and claimed its output, and waits for its first input, a FIFO, to end."""
+    def held(self, *options, at_end=False, **more):
+        """A job that has listed its input and claimed its output, and waits on a FIFO: its first input, or its last."""
         gate = self.home / f"gate-{len(self._started)}"
         os.mkfifo(gate)
-        process = self.start(*options, inputs=[gate, self.input], **more)
+        process = self.start(*options, inputs=[self.input, gate] if at_end else [gate, self.input], **more)
 
         def open_gate():
             assert process.poll() is None, process.log.read_text()
@@ -157,7 +159,7 @@ class Rig:
             except OSError as error:
                 assert error.errno == errno.ENXIO
 
-        descriptor = wait_until(open_gate, "the job reads its first input")
+        descriptor = wait_until(open_gate, "the job opens the FIFO")
         try:
             yield process
         finally:

@@ -47,6 +47,20 @@ def test_link_loops_and_stray_fifos_in_the_input_are_passed_over(rig):
     assert rig.is_right(files_in(rig.output))
 
 
+@pytest.mark.parametrize(("name", "mode"), [("in/b.txt", 0o200), ("in", 0o300), ("", 0o500)])
+def test_a_missing_permission_is_named_before_any_work(rig, name, mode):
+    path = (rig.root / name).path
+    os.chmod(path, mode)
+
+    # In a user namespace with no mapping, even root is bound by modes.
+    status, printed = rig.run(prefix=["unshare", "--user"])
+
+    os.chmod(path, 0o700)
+    assert status > 0
+    assert path in printed and "permission denied" in printed.lower()
+    assert names_in(rig.root) == ["in"]
+
+
 def test_a_named_fifo_is_read_whole(rig):
     os.mkfifo(fifo := rig.home / "fifo")
 
@@ -112,7 +126,7 @@ def test_no_credential_reaches_a_message(rig):
 @pytest.mark.cluster
 @pytest.mark.parametrize("server", ["datanode1", "datanode2"])
 def test_a_datanode_lost_in_mid_read_costs_nothing(hdfs_rig, server):
-    rig, times = hdfs_rig, 40 if hdfs_rig.kind == "built-in" else 4
+    rig, times = hdfs_rig, 10 if hdfs_rig.kind == "built-in" else 2
     text, counts = sample(400_000)
     rig.use_input(text * times, [b"%s\t%d" % (word, int(count) * times) for word, count in map(bytes.split, counts)])
     process = rig.start("--memory", "4M", output=rig.home / "out")

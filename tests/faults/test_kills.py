@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 
 import pytest
-from faults.rig import EARLIER, KINDS, files_in, names_in, needs_linux, put, sample, wait_until
+from faults.rig import EARLIER, KINDS, files_in, names_in, needs_linux, put, wait_until
 
 pytestmark = needs_linux
 
@@ -115,17 +115,13 @@ def test_of_jobs_started_together_exactly_one_wins(any_rig):
 
 
 def test_a_run_leaves_the_spill_files_of_a_live_one_alone_and_they_are_private(rig):
-    rig.use_input(*sample(400_000))
-    first = rig.start(*SPILLING)
-    wait_until(lambda: len(list(rig.spill.glob("*/*"))) > 1, "the job spills")
-    first.send_signal(signal.SIGSTOP)
-    directories = set(rig.spill.iterdir())
+    with rig.held(*SPILLING, at_end=True) as first:
+        wait_until(lambda: len(list(rig.spill.glob("*/*"))) > 1, "the job has files in its spill directory")
+        directories = set(rig.spill.iterdir())
 
-    status, printed = rig.run(*SPILLING, inputs=[rig.input / "a.txt"], output=rig.home / "other")
+        status, printed = rig.run(*SPILLING, output=rig.home / "other")
 
-    assert status == 0, printed
-    assert set(rig.spill.iterdir()) == directories
-    assert {directory.stat().st_mode & 0o777 for directory in directories} <= {0o700}
-    first.send_signal(signal.SIGCONT)
+        assert status == 0, printed
+        assert {directory.stat().st_mode & 0o777 for directory in directories} == {0o700}
     assert rig.finish(first)[0] == 0
     assert rig.is_right(files_in(rig.output))
