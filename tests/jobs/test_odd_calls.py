@@ -4,6 +4,7 @@ import datetime
 import io
 import json
 import math
+import traceback
 
 import numpy
 import pytest
@@ -64,3 +65,42 @@ def test_counters_of_any_name_and_kind_of_number_are_written(tmp_path):
     Job(mapper).run(lines=["abc"], counters=tmp_path / "counters.json")
 
     assert json.loads((tmp_path / "counters.json").read_text())["3"] == 2
+
+
+def test_each_job_of_a_chain_sees_its_own_settings_unless_the_run_has_them():
+    def tagged(key, value):
+        yield key, value + howdah.context().settings["tag"]
+
+    chain = Job(tagged, settings={"tag": "1"}).then(Job(tagged, settings={"tag": "2"}))
+
+    assert list(chain.run(lines=["a"])) == [(0, "a12")]
+    assert list(chain.run(lines=["a"], settings={"tag": "3"})) == [(0, "a33")]
+
+
+def test_a_setting_for_the_number_of_reducers_stays_with_its_job():
+    first = Job(lambda _, line: [(line, 1)], settings={"mapred.reduce.tasks": 0})
+    second = Job(None, lambda key, ones: [(key, sum(ones))])
+
+    result = first.then(second).run(lines=["a", "a"])
+
+    assert (list(result), result.counters["REDUCE_INPUT_GROUPS"]) == ([("a", 2)], 1)
+
+
+def test_a_method_under_the_wrong_name_is_refused():
+    class Words(howdah.Mapper):
+        def mapper(self, offset, line):
+            yield line, 1
+
+    with pytest.raises(UsageError, match=r"Words\.mapper would never be called\. Name that method map"):
+        Job(Words)
+
+
+@pytest.mark.parametrize("start", [howdah.wordcount, howdah.charcount, Job(lambda _, line: [(int(line), 1)]).run])
+def test_an_error_is_not_buried_in_our_frames(tmp_path, start):
+    (tmp_path / "in.txt").write_bytes(b"a\n" if isinstance(getattr(start, "__self__", None), Job) else b"\xff")
+
+    with pytest.raises(howdah.HowdahError) as caught:
+        start(tmp_path / "in.txt")
+
+    assert "".join(traceback.format_exception(caught.value)).count("/howdah/api/") == 1
+    assert len(traceback.extract_tb(caught.tb)) == 2

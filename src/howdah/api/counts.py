@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from howdah.api import targets
-from howdah.api.launch import Link, Source, launch
+from howdah.api.launch import Link, Source, launch, with_short_tracebacks
 from howdah.api.options import Options, Paths, check_choice, check_range, resolve
 from howdah.api.result import Result
 from howdah.counting.rules import NORMAL_FORMS, Folding
@@ -21,6 +21,7 @@ _LARGEST_COUNT = (1 << 63) - 1
 StopWordList = str | os.PathLike[str] | Iterable[str]
 
 
+@with_short_tracebacks
 def wordcount(
     input: Paths = (),
     output: str | os.PathLike[str] | None = None,
@@ -47,6 +48,7 @@ def wordcount(
     return _count(Counting(pattern=pattern), input, output=output, **options)
 
 
+@with_short_tracebacks
 def charcount(input: Paths = (), output: str | os.PathLike[str] | None = None, **options: Any) -> Result:
     """Count code points, leaving out line ends. It takes the options of `wordcount` that are not about words.
 

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from howdah.api import sources
-from howdah.api.launch import Link, Source, launch
-from howdah.api.options import MOST_REDUCERS, Options, Paths, as_paths, check_names, check_range, resolve
+from howdah.api.launch import Link, Source, launch, with_short_tracebacks
+from howdah.api.options import MOST_REDUCERS, Options, Paths, as_paths, check_keywords, check_range, resolve
 from howdah.api.result import Result
+from howdah.api.settings import options_from, with_new_names
 from howdah.errors import UsageError
 from howdah.jobs.calls import Code, has_state
 from howdah.jobs.classes import Mapper, Reducer
@@ -59,7 +60,7 @@ class Job:
                 _check_code(role, code, Reducer)
         if total_order and partitioner is not None:
             raise UsageError("total_order chooses the partitions itself. Pass it or a partitioner, not both.")
-        check_names(options)
+        check_keywords(options)
 
     def then(self, following: "Job") -> "Job":
         """A job that runs this one and gives each pair of its output to the mapper of `following`."""
@@ -69,6 +70,7 @@ class Job:
         chained._earlier = (*self._chain(), *following._earlier)
         return chained
 
+    @with_short_tracebacks
     def run(
         self,
         input: Paths = (),
@@ -87,20 +89,30 @@ class Job:
         standard error is told which path each job takes, and why.
         """
         chain = self._chain()
-        defaults = [*(job.options | {"reducers": None} for job in chain), self.options]
-        resolved = resolve({"output": output, **options}, defaults=defaults)
+        keywords = {"output": output, **options}
+        shared = [job.options for job in self._earlier]
+        resolved = resolve(keywords, defaults=[*shared, self.options | {"reducers": self._reducers()}])
         links = []
         for position, job in enumerate(chain, 1):
             is_last = position == len(chain)
-            reducers = resolved.reducers if is_last else job.options.get("reducers")
-            check_range("reducers", reducers, 0, MOST_REDUCERS)
-            stage = job._stage(resolved, check)
+            reducers = resolved.reducers if is_last else job._reducers()
+            # Where two jobs have the same setting, each sees its own.
+            own = resolved if is_last else resolve(keywords, defaults=[*shared, self.options, job.options])
+            stage = job._stage(own, check)
             stage.optimize, stage.explain, stage.is_last = optimize, explain, is_last
             links.append(Link(stage, 1 if reducers is None else reducers))
         return launch(links, chain[0]._sources(input, lines), resolved)
 
     def _chain(self) -> tuple["Job", ...]:
         return (*self._earlier, self)
+
+    def _reducers(self) -> int:
+        """The number that this job was made with, as an option or a setting."""
+        settings = with_new_names(self.options.get("settings") or {})
+        given = self.options.get("reducers")
+        reducers: int = options_from(settings, settings).get("reducers", 1) if given is None else given
+        check_range("reducers", reducers, 0, MOST_REDUCERS)
+        return reducers
 
     def _stage(self, options: Options, check: bool) -> OptimizingStage:
         files = sources.side_files(options.files)
@@ -129,3 +141,9 @@ def _check_code(role: str, code: Code, base: type) -> None:
     if not (issubclass(kind, base) if has_state(code) or isinstance(code, type) else callable(code)):
         classes = "" if role == "partitioner" else f" or a subclass of howdah.{base.__name__}"
         raise UsageError(f"the {role} must be a function{classes}, not {code!r}.")
+    # The inherited method passes records on, so one under the wrong name would give a wrong result in silence.
+    method = "map" if base is Mapper else "reduce"
+    if has_state(code) and getattr(kind, method) is getattr(base, method):
+        for name in dir(kind):
+            if name != method and name.lower() in (method, base.__name__.lower(), role, "combine", "__call__"):
+                raise UsageError(f"{kind.__name__}.{name} would never be called. Name that method {method}.")

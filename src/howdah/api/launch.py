@@ -1,11 +1,12 @@
 """Run a chain of stages from the user's input to a published output and a `Result`."""
 
+import functools
 import importlib
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
-from typing import NamedTuple
+from typing import NamedTuple, ParamSpec
 
 from howdah.api import sources, targets
 from howdah.api.options import Options, Paths, as_paths
@@ -14,7 +15,7 @@ from howdah.engine.output import Destination, PartFiles, Stream
 from howdah.engine.plan import Stage, Step
 from howdah.engine.scratch import check_spill_dir
 from howdah.engine.task import STANDARD_COUNTERS, Counters
-from howdah.errors import UsageError
+from howdah.errors import HowdahError, UsageError
 from howdah.formats.kept import KeptFormat
 from howdah.formats.listing import InputFile
 from howdah.formats.outputs import OutputFormat
@@ -23,6 +24,8 @@ from howdah.formats.streams import stored_bytes
 from howdah.fs.location import Location, locate
 from howdah.runners.runner import Runner, RunnerOptions
 from howdah.shuffle.runs import spill_error
+
+_Arguments = ParamSpec("_Arguments")
 
 
 class Link(NamedTuple):
@@ -43,6 +46,20 @@ class Source(NamedTuple):
         if lines is not None and as_paths(paths):
             raise UsageError("pass an input or lines=, not both.")
         return cls(as_paths(paths), lines)
+
+
+def with_short_tracebacks(start: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:
+    """An expected error says it all. Our frames would bury it, and keep the job's buffers alive in a notebook."""
+
+    @functools.wraps(start)
+    def started(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> Result:
+        try:
+            return start(*arguments, **keywords)
+        except HowdahError as error:
+            # What caused it stays in __context__.
+            raise error.with_traceback(None) from None
+
+    return started
 
 
 def launch(

@@ -97,9 +97,8 @@ def resolve(
     """
     values: dict[str, Any] = {"settings": {}, "files": []}
     for level in *defaults, _ambient, keywords:
-        check_names(level)
+        check_keywords(level)
         given = {name: value for name, value in level.items() if value is not None}
-        _check_types(given)
         settings = with_new_names(given.get("settings", {}))
         given["settings"] = values["settings"] | settings
         given["files"] = values["files"] + as_paths(given.get("files", []))
@@ -142,12 +141,13 @@ def _as_path(path: object) -> str:
     return os.fsdecode(path)
 
 
-def check_names(keywords: Mapping[str, Any]) -> None:
+def check_keywords(keywords: Mapping[str, Any]) -> None:
     for name in keywords.keys() - Options._fields:
         from difflib import get_close_matches
 
         hint = "".join(f"; did you mean {match!r}?" for match in get_close_matches(name, Options._fields, 1))
         raise TypeError(f"there is no option {name!r}{hint}")
+    _check_types({name: value for name, value in keywords.items() if value is not None})
 
 
 def check_choice(option: str, value: object, choices: Collection[str]) -> None:
