@@ -65,6 +65,9 @@ def with_short_tracebacks(start: Callable[_Arguments, Result]) -> Callable[_Argu
 def launch(
     chain: Sequence[Link], inputs: Sequence[Source], options: Options, format: OutputFormat | None = None
 ) -> Result:
+    if options.watch is not None:
+        with options.watch() as progress:
+            return launch(chain, inputs, options._replace(watch=None, progress=progress), format)
     started = time.perf_counter()
     format = format or targets.output_format(options)
     output = None if options.output is None else locate(options.output, options.default_fs, options.settings)
@@ -74,7 +77,7 @@ def launch(
     listed = [sources.find_files(source.paths, options, output) if source.lines is None else [] for source in inputs]
     all_files = [file for files in listed for file in files]
     if options.counters is not None:
-        targets.check_counters_file(options.counters, all_files)
+        targets.check_counters_file(options.counters, all_files, output)
     with closing(make_runner(options)) as runner, ExitStack() as on_failure:
         runner.check(all_files, output)
         workspace = on_failure.enter_context(closing(_Workspace(runner)))

@@ -2,8 +2,8 @@
 
 import codecs
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, BinaryIO, NamedTuple
 
 from howdah.api.settings import options_from, refuse_unsupported, with_new_names
@@ -67,6 +67,7 @@ class Options(NamedTuple):
     default_fs: str | None = None
     hadoop_rules: bool = False  # names that start with _ are hidden
     progress: Progress | None = None
+    watch: Callable[[], AbstractContextManager[Progress]] | None = None  # gives each job a display of its own
     stream: BinaryIO | None = None  # takes the result when there is no output
     keep: bool = True  # whether the Result can be read
     refusal: str | None = None  # why no job may start just now

@@ -66,12 +66,19 @@ def staged_parts(
         yield PartFiles(directory, format, name, str(output))
 
 
-def check_counters_file(path: str, inputs: Sequence[InputFile]) -> None:
+def check_counters_file(path: str, inputs: Sequence[InputFile], output: Location | None = None) -> None:
     real = os.path.realpath(path)
+    if output is not None and output.local_path and f"{real}/".startswith(f"{os.path.realpath(output.local_path)}/"):
+        raise UsageError(f"--counters {path} is in the job's output. Name a file beside it.")
     if os.path.isdir(real) or not os.access(path if os.path.exists(path) else os.path.dirname(real), os.W_OK):
         raise UsageError(f"--counters {path} cannot be written. Name a file in a directory that exists.")
-    if os.path.isfile(real) and any(file.location and real_name(file.location) == real for file in inputs):
+    if os.path.isfile(real) and any(each.location and real_name(each.location) == real for each in inputs):
         raise UsageError(f"--counters {path} is one of the job's inputs. Name another file.")
+    # In `--counters *.txt`, the first input would take the place of the forgotten name.
+    if os.path.isfile(real) and os.path.getsize(real):
+        with open(real, "rb") as file:
+            if file.read(2) != b"{\n" or not any(line.startswith(b'  "MAP_INPUT_RECORDS": ') for line in file):
+                raise UsageError(f"--counters {path} holds something other than counters. Name another file.")
 
 
 def write_counters(path: str, counters: Mapping[str, int]) -> None:

@@ -1,12 +1,15 @@
 """The arguments that every job command takes. Each becomes the API's keyword of the same name."""
 
 import argparse
+import re
 import sys
 from typing import Any, NoReturn
 
 from howdah.api.options import OUTPUT_FORMATS, RUNNERS
 from howdah.errors import UsageError
 from howdah.formats.inputs import INPUT_FORMATS
+
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "0": "\0", "\\": "\\"}
 
 
 class JobParser(argparse.ArgumentParser):
@@ -28,13 +31,17 @@ class JobParser(argparse.ArgumentParser):
 
     def parse_job(self, arguments: list[str]) -> dict[str, Any]:
         """Add the shared arguments after the command's own, and give all as keywords."""
-        self.add_argument("input", nargs="*", metavar="INPUT", help="files, directories, globs, comma lists, or -")
+        self.add_argument(
+            "input", nargs="*", default=[], metavar="INPUT", help="files, directories, globs, comma lists, or -"
+        )
         _add_shared_options(self)
         keywords = vars(self.parse_intermixed_args(arguments))
         if not keywords.get("input"):
-            if sys.stdin is None or sys.stdin.isatty():
+            if sys.stdin.isatty():
                 self.error("name an input, or - to read standard input")
             keywords["input"] = ["-"]
+        if keywords.get("output") == "-":
+            del keywords["output"]
         keywords["settings"] = dict(keywords.get("settings", []))
         return keywords
 
@@ -53,7 +60,12 @@ def _add_shared_options(parser: argparse.ArgumentParser) -> None:
     add("--errors", choices=["strict", "replace"], help="stop at bytes that are not text (default), or put U+FFFD")
     add("--field", metavar="NAME", help="read this JSON Lines field or Parquet column; a.b for a nested one")
     add("--input-format", choices=INPUT_FORMATS, help="default: by the file's suffix")
-    add("--delimiter", metavar="TEXT", help="what ends a record (default: LF, CR or CRLF)")
+    add(
+        "--delimiter",
+        type=_unescaped,
+        metavar="TEXT",
+        help=r"what ends a record, such as '\n\n' (default: LF, CR or CRLF)",
+    )
     add("--split-size", metavar="SIZE", help="cut files into splits of at most this size")
 
     add = parser.add_argument_group("output").add_argument
@@ -62,7 +74,7 @@ def _add_shared_options(parser: argparse.ArgumentParser) -> None:
     add("--reducers", type=int, metavar="N", help="how many part files (default: 1)")
     add("--format", choices=OUTPUT_FORMATS, help="default: tsv")
     add("--compress", metavar="CODEC", help="gz, bz2, deflate, xz or zst")
-    add("--separator", metavar="TEXT", help="between key and value (default: a tab)")
+    add("--separator", type=_unescaped, metavar="TEXT", help="between key and value (default: a tab)")
     add("--old-names", action="store_true", help="part-00000, as Hadoop's old API has it, for part-r-00000")
     add("--counters", metavar="FILE", help="write the job's counters there, as JSON")
     add("-q", "--quiet", action="store_true", help="no progress bar and no summary")
@@ -77,6 +89,11 @@ def _add_shared_options(parser: argparse.ArgumentParser) -> None:
     add("--container-memory", metavar="SIZE", help="the size of a YARN container")
     add("--master", metavar="URL", help="the Spark master")
     add("--worker-python", metavar="PATH", help="a Python on the cluster's nodes that has the job's libraries")
+
+
+def _unescaped(text: str) -> str:
+    """A line end is hard to type in a shell, and a NUL cannot be passed at all."""
+    return re.sub(r"\\([nrt0\\])", lambda match: _ESCAPES[match[1]], text)
 
 
 def _setting(text: str) -> tuple[str, str]:

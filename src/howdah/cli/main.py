@@ -43,6 +43,7 @@ def run() -> None:
     """The `howdah` command."""
     # Start-up makes many objects and no garbage, so collecting during it is wasted time.
     gc.set_threshold(50_000, 20, 20)
+    _stand_in_for_closed_streams()
     received: list[int] = []
 
     def stop(number: int, frame: object) -> None:
@@ -72,8 +73,19 @@ def run() -> None:
     sys.exit(status)
 
 
+def _stand_in_for_closed_streams() -> None:
+    """Messages are dropped, but data still cannot be read or written. No file of ours gets a stream's number."""
+    for name, mode, access in ("stdin", "r", os.O_WRONLY), ("stdout", "w", os.O_RDONLY), ("stderr", "w", os.O_WRONLY):
+        if getattr(sys, name) is None:
+            number = os.open(os.devnull, access)
+            os.set_inheritable(number, True)
+            setattr(sys, name, os.fdopen(number, mode))
+
+
 def _dispatch(arguments: list[str]) -> int:
     name = arguments[0] if arguments else None
+    if name == "help" and len(arguments) > 1:
+        return _dispatch([arguments[1], "--help"])
     if name in (None, "-h", "--help", "help"):
         print(_usage(), file=sys.stdout if name else sys.stderr)
         return 0 if name else UsageError.exit_status

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from howdah.api.result import Result
 from howdah.cli.terminal import escape_controls
-from howdah.errors import UsageError
+from howdah.errors import OutputError, UsageError
 
 
 def run_and_report(
@@ -27,7 +27,13 @@ def run_and_report(
         _WatchedTerminal() if is_watched else nullcontext() as progress,
         _reserved_output(progress or sys.stderr) as stream,
     ):
-        result = start(**keywords, progress=progress, stream=None if is_shown else stream, keep=is_shown)
+        try:
+            result = start(**keywords, progress=progress, stream=None if is_shown else stream, keep=is_shown)
+        except BrokenPipeError as error:
+            if "output" not in keywords and not stream.seekable():
+                raise
+            # It is not the result's reader that has had enough, so this must not pass for success.
+            raise OutputError("the job stopped, as nothing reads its standard error any more.") from error
     with result:
         if is_shown and show is not None and keywords.keys().isdisjoint({"format", "separator"}):
             show(result)
