@@ -73,7 +73,7 @@ GROUP = Group(
         Row("`wordcount --runner yarn`", "kjv200.txt", warm_count(YARN), Target(_JAVA, must=2, aim=4)),
         Row("`wordcount --runner spark`", "kjv200.txt", warm_count(SPARK), Target(_SQL, must=1.5, aim=3)),
         task_cost("YARN", YARN, "mapreduce.job.running.map.limit", tasks=6),
-        task_cost("Spark", SPARK, "spark.cores.max", tasks=21),
+        task_cost("Spark", SPARK, "spark.cores.max", tasks=41),
         Row(
             "`wordcount --workers 1` from HDFS",
             "kjv200.txt",

@@ -10,7 +10,7 @@ if __name__ == "__main__":
     session.read.text(source).createTempView("lines")
     counts = session.sql(r"""
         SELECT concat(word, '\t', count(*))
-        FROM lines LATERAL VIEW explode(split(value, '[ \t\f]+')) AS word
+        FROM lines LATERAL VIEW explode(split(value, '[ \\t\\f]+')) AS word
         WHERE word <> '' GROUP BY word ORDER BY word
     """)
     counts.write.text(target)
