@@ -23,12 +23,12 @@ def test_tutorial_lines_run_unchanged_in_a_folder_of_any_name():
     Path("re.py").write_text("raise SystemExit('the wrong re')")
     Path("script").write_text("cd /; hdfs dfs -cat /user/cloudera/in/*")
     out = shell(f"""
-        eval "$({HOWDAH.replace("-m", "-P -m")} sandbox {shlex.quote(folder)})"
+        eval "$(XDG_CACHE_HOME=$PWD/cache {HOWDAH.replace("-m", "-P -m")} sandbox {shlex.quote(folder)})"
         echo hello > file0
         HADOOP_USER_NAME=hdfs hadoop fs -mkdir /user/cloudera /user/hadoop/input
         HADOOP_USER_NAME=hdfs hadoop fs -chown cloudera /user/cloudera
         export HADOOP_USER_NAME=cloudera
-        "$HADOOP_HOME/bin/hadoop" fs -mkdir in
+        $HADOOP_HOME/bin/hadoop fs -mkdir in
         hadoop fs -put file* in
         env -i "$HADOOP_HOME/bin/hadoop" fs -stat '%u %g %n' /user/cloudera /user/hadoop/input /user/cloudera/in/file0
         sh script
@@ -188,3 +188,12 @@ def test_a_count_reads_and_writes_the_sandbox_and_no_further(fs, howdah, sandbox
     outcome = howdah("wordcount", "/tmp")
     assert (outcome.status, outcome.data) == (1, b"")
     assert "leads out of the sandbox" in outcome.err
+
+
+def test_hdfs_with_no_host_is_the_sandbox_even_where_plain_paths_are_local(fs, howdah, sandbox):
+    (sandbox / "words").write_text("a\n")
+    job = ("-input", "/words", "-output", "/out", "-mapper", "cat side")
+
+    assert fs("-put", "hdfs:///words", "/copy").status == 0
+    assert howdah("streaming", "-files", "hdfs:///copy#side", *job).status == 0
+    assert (sandbox / "out/part-00000").read_text() == "a\t\n"

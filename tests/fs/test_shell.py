@@ -226,3 +226,18 @@ def test_every_path_is_removed_though_nobody_reads_the_report(first, status, tmp
 
     assert done.returncode == status
     assert not list(tmp_path.glob("f*[1-9]"))
+
+
+@pytest.mark.parametrize("options", [[], ["-q"]])
+def test_a_drivers_job_shows_progress_and_wipes_it_before_the_driver_prints(options):
+    Path("in").write_text("a\n")
+    Path("app.py").write_text(
+        "import time, howdah\n"
+        "howdah.Job(lambda offset, line: time.sleep(2) or [(line, 1)]).run('in', 'out')\n"
+        "print('finished')"
+    )
+
+    shown = on_terminal([sys.executable, "-m", "howdah", "jar", *options, "app.py"])
+
+    assert ("map" in shown) == (not options)
+    assert shown.endswith("finished\r\n")

@@ -190,3 +190,7 @@ def test_advice_that_was_followed_in_the_wrong_place_says_where_it_goes(here, ho
 
     assert "For howdah, put it before app.py" in howdah("jar app.py in out --overwrite").errors
     assert howdah("jar --overwrite app.py in out").status == 0
+
+
+def test_an_option_in_place_of_the_jar_is_explained(howdah):
+    assert "-input stands where the jar should be" in howdah("jar -input in -output out").errors

@@ -69,7 +69,7 @@ def run_streaming(
         error.exit_status = COULD_NOT_LAUNCH
         raise
     if options.counters is not None:
-        targets.check_counters_file(options.counters, input_files)
+        targets.check_counters_file(options.counters, input_files, output)
     reading = sources.reading_of(options)
     if "encoding" not in keywords and "errors" not in keywords:
         reading = reading._replace(encoding=None)
@@ -111,17 +111,16 @@ def _with_old_names(settings: dict[str, str]) -> dict[str, str]:
 
 
 def _shipments(line: CommandLine, files: Sequence[str], archives: Sequence[str], options: Options) -> list[Shipment]:
-    """A path with no scheme is local, except in the distributed cache's own options and settings."""
     settings = options.settings
 
     def cached(option: str, key: str) -> list[str]:
         return [item for items in [*line.all(option), settings.get(key, "")] for item in items.split(",") if item]
 
     return [
-        *find_shipments([*files, *line.all("file")], False, "local", settings),
-        *find_shipments(archives, True, "local", settings),
-        *find_shipments(cached("cacheFile", "mapreduce.job.cache.files"), False, options.default_fs, settings),
-        *find_shipments(cached("cacheArchive", "mapreduce.job.cache.archives"), True, options.default_fs, settings),
+        *find_shipments([*files, *line.all("file")], False, settings),
+        *find_shipments(archives, True, settings),
+        *find_shipments(cached("cacheFile", "mapreduce.job.cache.files"), False, settings, is_cached=True),
+        *find_shipments(cached("cacheArchive", "mapreduce.job.cache.archives"), True, settings, is_cached=True),
     ]
 
 

@@ -35,6 +35,11 @@ def main(arguments: list[str]) -> int:
         print(_HELP, file=sys.stdout if rest else sys.stderr)
         return 0 if rest else UsageError.exit_status
     ours, (app, *rest) = arguments[: -len(rest)], rest
+    if app.startswith("-") and not os.path.exists(app):
+        raise UsageError(
+            f"{app.partition('=')[0]} stands where the jar should be. Hadoop's options come after it. "
+            "If a variable names the jar, check that it is set."
+        )
     if re.fullmatch(_STREAMING_JAR, os.path.basename(app)):
         from howdah.cli import streaming
 

@@ -6,12 +6,13 @@ import runpy
 import sys
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from howdah.api.options import ambient_options, resolve
 from howdah.cli.jar_options import take_generic_options
 from howdah.cli.own_options import is_own_option
+from howdah.cli.progress import ProgressBar, progress_bar
 from howdah.engine.scratch import Scratch, check_spill_dir
 from howdah.errors import HowdahError, JobError, UsageError
 from howdah.jobs.failures import users_traceback
@@ -24,15 +25,15 @@ _ONLY_PYTHON = (
 
 
 class _Watcher:
-    """Stands in for a progress bar, to notice whether any job has run."""
+    """Gives each job a progress bar, which is gone before the driver prints again, and notices that a job has run."""
 
-    has_seen_a_job = False
+    def __init__(self, is_quiet: bool) -> None:
+        self._is_quiet = is_quiet
+        self.has_seen_a_job = False
 
-    def restart(self, description: str, total_bytes: int | None) -> None:
+    def watch(self) -> AbstractContextManager[ProgressBar]:
         self.has_seen_a_job = True
-
-    def advance(self, n_bytes: int) -> None:
-        pass
+        return progress_bar("starting", None, enabled=not self._is_quiet)
 
 
 def run_driver(app: str, keywords: dict[str, Any], arguments: list[str]) -> int:
@@ -45,8 +46,8 @@ def run_driver(app: str, keywords: dict[str, Any], arguments: list[str]) -> int:
             script = _default_script(app, root, scripts, arguments)
         generic, arguments = take_generic_options(arguments, scratch)
         resolve(generic | keywords)  # A bad option is refused before the driver does anything.
-        watcher = _Watcher()
-        with ambient_options(**generic, **keywords, progress=watcher), _as_a_script(root, script, arguments):
+        watcher = _Watcher("quiet" in keywords)
+        with ambient_options(**generic, **keywords, watch=watcher.watch), _as_a_script(root, script, arguments):
             try:
                 names = _execute(root, script)
                 if not watcher.has_seen_a_job and not _has_main_guard(root, script):

@@ -17,7 +17,7 @@ def take_generic_options(arguments: Sequence[str], scratch: Scratch) -> tuple[di
     if generic.files or generic.archives:
         from howdah.streaming.directories import fetch, find_shipments
 
-        shipments = find_shipments(generic.files, False, "local", generic.settings)
-        shipments += find_shipments(generic.archives, True, "local", generic.settings)
+        shipments = find_shipments(generic.files, False, generic.settings)
+        shipments += find_shipments(generic.archives, True, generic.settings)
         files = [f"{path}#{name}" for name, path in fetch(shipments, scratch.path).items()]
     return {"settings": generic.settings, "default_fs": generic.default_fs, "files": files, "hadoop_rules": True}, rest

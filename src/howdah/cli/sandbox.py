@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import shlex
 import sys
+from contextlib import suppress
 
 from howdah.cli.terminal import escape_controls
 from howdah.errors import OutputError, UsageError
@@ -63,9 +65,23 @@ def _inside(store: SandboxStore) -> list[tuple[str, str | None]]:
     return [
         ("HOWDAH_FS", store.address),
         (SAVED_HADOOP_HOME, real_hadoop_home()),
-        ("HADOOP_HOME", store.own_directory),
+        ("HADOOP_HOME", _as_one_word(store.own_directory)),
         ("PATH", os.pathsep.join([f"{store.own_directory}/bin", *_path_without_stand_ins()])),
     ]
+
+
+def _as_one_word(home: str) -> str:
+    """Tutorials write $HADOOP_HOME with no quotes, so a name that a shell would split or expand gets a plainer link."""
+    if not re.search(r"[\s*?\[]", home):
+        return home
+    from hashlib import sha256
+
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    link = os.path.join(cache, "howdah", "sandboxes", sha256(os.fsencode(home)).hexdigest()[:16], SANDBOX_OWN_NAME)
+    with suppress(OSError):
+        os.makedirs(os.path.dirname(link), mode=0o700, exist_ok=True)
+        os.symlink(home, link)
+    return link if os.path.realpath(link) == home else home
 
 
 def _outside() -> list[tuple[str, str | None]]:

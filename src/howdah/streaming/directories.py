@@ -11,7 +11,8 @@ from itertools import count
 from typing import NamedTuple
 
 from howdah.errors import InputError, OutputError, UsageError
-from howdah.fs.location import LOCAL, Location, locate
+from howdah.fs.hadoop_conf import hadoop_default_fs
+from howdah.fs.location import LOCAL, Location, locate, split_uri
 
 
 class Shipment(NamedTuple):
@@ -23,9 +24,12 @@ class Shipment(NamedTuple):
 
 
 def find_shipments(
-    items: Sequence[str], is_archive: bool, default_fs: str | None, settings: Mapping[str, str]
+    items: Sequence[str], is_archive: bool, settings: Mapping[str, str], is_cached: bool = False
 ) -> list[Shipment]:
-    """Each item is a path, a URI or a glob, with an optional `#name`."""
+    """Each item is a path, a URI or a glob, with an optional `#name`.
+
+    A path with no scheme is local, unless it `is_cached`: named by the distributed cache's own options or settings.
+    """
     from howdah.fs.globs import expand
 
     shipments = []
@@ -33,6 +37,7 @@ def find_shipments(
         path, name = item.rsplit("#", 1) if "#" in item and not os.path.exists(item) else (item, "")
         if "/" in name or name in (".", ".."):
             raise UsageError(f"cannot ship {item}: what follows the # must be a plain file name.")
+        default_fs = hadoop_default_fs(settings) if is_cached or split_uri(path)[0] else "local"
         try:
             sources = [source for source, _ in expand(path, default_fs, settings)]
         except OSError as error:

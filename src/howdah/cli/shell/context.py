@@ -82,7 +82,7 @@ class Shell:
 
     def locate(self, text: str, local: bool = False) -> Location:
         """Where `text` points. With `local`, a path without a scheme is this machine's."""
-        return locate(text, "file:///" if local else self._default_fs, self._settings)
+        return locate(text, "file:///" if local and not split_uri(text)[0] else self._default_fs, self._settings)
 
     def matches(self, text: str) -> list[Item]:
         found = expand(text, self._default_fs, self._settings)
