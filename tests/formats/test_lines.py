@@ -131,3 +131,8 @@ def test_small_files_packed_together_give_the_lines_that_each_gives_alone(path, 
 
     assert sorted(line for found, _ in packed for line in found) == sorted(alone)
     assert sum(records for _, records in packed) == len(alone)
+
+
+def test_a_codec_that_only_hadoop_has_is_refused_and_not_read_as_text(tmp_path):
+    with pytest.raises(InputError, match="compressed with Snappy"):
+        read(tmp_path / "part-r-00000.snappy", b"these bytes are valid text")

@@ -12,6 +12,7 @@ from itertools import accumulate
 
 from howdah.errors import InputError
 from howdah.formats.codecs import CorruptArchiveError
+from howdah.formats.foreign_codecs import refuse_foreign_codec
 from howdah.formats.inputs import Block, CutLongLine, InputFormat, Records
 from howdah.formats.listing import InputFile
 from howdah.formats.small_files import pack_small_files
@@ -32,6 +33,7 @@ class Reader(InputFormat):
     format = "text"
 
     def cut(self, file: InputFile, split_size: int) -> list[Split]:
+        refuse_foreign_codec(str(file.location))
         if (file.size or 0) > split_size and can_split(file, self.reading):
             return cut_file(file, self.format, split_size)
         return [Split(file, self.format)]

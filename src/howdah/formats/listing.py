@@ -137,6 +137,8 @@ class _Lister:
         if not has_wildcards(item):
             is_link = literal.local_path is not None and os.path.islink(literal.local_path)
             cause = "it is a link to a path that does not exist" if is_link else "it does not exist"
+            if not literal.is_local and os.path.exists(item):
+                cause = f"there is no {literal.uri}, only a local file of that name. Copy it with `howdah fs -put`"
             raise InputError(f"cannot read {item}: {cause}")
         # If the pattern spells the output out, it is meant as an input, and the commit will refuse to replace it.
         may_skip_output = self._output is not None and self._output.name not in re.split("[/{,}]", item)
