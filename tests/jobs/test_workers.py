@@ -1,8 +1,11 @@
 """A job behaves in worker processes as it does in the caller's."""
 
+import decimal
+import functools
 import importlib
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -66,3 +69,53 @@ def test_threads_that_pack_at_once_all_send_the_users_module_by_value(tmp_path, 
         del sys.modules["users_own"]
 
     assert all(b"the body" in each for each in packed)
+
+
+def test_a_cached_function_of_the_job_reaches_the_workers():
+    @functools.lru_cache(maxsize=50)
+    def fibonacci(n):
+        return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+    job = Job(lambda _, line: [(fibonacci(int(line)), fibonacci.cache_info().maxsize)])
+
+    assert list(job.run(lines=["80"], workers=2)) == [(23416728348467685, 50)]
+
+
+@pytest.mark.parametrize(("file", "holds"), [("imported/__init__.py", "1"), ("imported.py", "threading.Lock()")])
+def test_a_module_that_workers_import_has_the_callers_values(tmp_path, monkeypatch, file, holds):
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    mapper = "def mapper(offset, line):\n    yield LIMIT, (STOP, bool(held))\n"
+    (tmp_path / file).write_text(f"import threading\nLIMIT, STOP, held = 1, [], {holds}\n{mapper}")
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("imported")
+    module.LIMIT = 5
+    module.STOP.append("the")
+    try:
+        assert list(Job(module.mapper).run(lines=["a"], workers=2)) == [(5, (["the"], True))]
+    finally:
+        del sys.modules["imported"]
+
+
+def test_a_librarys_cached_function_is_imported_and_not_copied():
+    job = Job(lambda *_: [(urlsplit is importlib.import_module("urllib.parse").urlsplit, None)])
+
+    assert list(job.run(lines=["a"], workers=2)) == [(True, None)]
+
+
+def test_workers_round_decimals_as_the_caller_does():
+    with decimal.localcontext(prec=3):
+        result = Job(lambda _, line: [(str(decimal.Decimal(line) / 3), 1)]).run(lines=["1"], workers=2)
+
+    assert list(result) == [("0.333", 1)]
+
+
+def test_a_job_that_a_worker_cannot_load_is_told_what_to_do():
+    class Unloadable:
+        def __reduce__(self):
+            return importlib.import_module, ("absent_module",)
+
+    held = Unloadable()
+
+    with pytest.raises(JobError, match=r"(?s)cannot load the job.*absent_module.*--workers 1") as caught:
+        Job(lambda *_: [(1, bool(held))]).run(lines=["a"], workers=2)
+    assert "/howdah/runners/" not in str(caught.value)

@@ -100,7 +100,7 @@ class _Crew:
             from howdah.runners.processes import WorkerProcess
             from howdah.runners.step_pickle import pack_step
 
-            packed = pack_step(step)
+            packed = pack_step(step, is_local=True)
             self._processes = [WorkerProcess(packed) for _ in range(workers)]
 
     def run(self, function: TaskFunction, inputs: Sequence[Any], memory: int) -> list[TaskResult]:

@@ -89,7 +89,7 @@ class WorkerProcess:
                 raise HowdahError(f"cannot start a worker process: {error.strerror}. Try fewer --workers.") from error
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            self._connection.send((sys.argv, self._packed_step))
+            self._connection.send_bytes(self._packed_step)
         return self._connection
 
 

@@ -4,6 +4,7 @@ The user's own code travels by value, with the globals that it uses as they are 
 would miss whatever the program has changed since, and would give another answer than a run in this process.
 """
 
+import functools
 import importlib
 import io
 import linecache
@@ -28,16 +29,26 @@ Observer = Callable[[Any, bool], None]
 
 # cloudpickle has one list, for the whole process, of the modules that go by value.
 _registry_lock = threading.Lock()
+_CACHED_FUNCTION: type[Any] = type(functools.cache(print))
 
 
-def pack_step(step: Step, observe: Observer = lambda item, is_plain: None) -> bytes:
+def pack_step(step: Step, observe: Observer = lambda item, is_plain: None, is_local: bool = False) -> bytes:
     own = [module for name, module in list(sys.modules.items()) if _is_users_own(name, module)]
-    with suppress(Exception), _registry_lock:
-        return _pack(step, own, observe)
+
+    def pack(goes_by_value: Callable[[ModuleType], bool]) -> bytes:
+        surroundings = None
+        if is_local:
+            from howdah.runners.surroundings import Surroundings
+
+            surroundings = Surroundings(m for m in own if not goes_by_value(m) and m.__name__ != "__main__")
+        with _registry_lock:
+            return _pack(step, list(filter(goes_by_value, own)), observe, surroundings)
+
+    with suppress(Exception):
+        return pack(lambda module: "__path__" not in vars(module))  # A package would take all its modules along.
     # A module that holds something unpicklable, such as a connection, makes its own when a worker imports it.
     try:
-        with _registry_lock:
-            return _pack(step, [module for module in own if module.__name__ == JOB_MODULE], observe)
+        return pack(lambda module: module.__name__ == JOB_MODULE)
     except Exception as error:
         raise JobError(
             f"the job cannot be sent to worker processes: {error}. Its functions use an object that cannot be pickled, "
@@ -48,8 +59,16 @@ def pack_step(step: Step, observe: Observer = lambda item, is_plain: None) -> by
 
 def unpack_step(packed: bytes) -> Step:
     unpickler = pickle.Unpickler(io.BytesIO(packed))
-    step: Step = unpickler.load()
-    classes, sources = unpickler.load()
+    try:
+        step: Step = unpickler.load()
+    except Exception as error:
+        raise JobError(
+            f"a worker process cannot load the job ({error!r}). Define or install what it lacks in a "
+            "module that it can import, or run the job in this process with --runner local --workers 1."
+        ) from None
+    classes, sources, surroundings = unpickler.load()
+    if surroundings is not None:
+        surroundings.restore()
     linecache.cache.update({path: (0, None, lines, path) for path, lines in sources.items()})
     # A class that came by value gets its name here too. Then each value of that class is pickled with a short
     # reference, and not with the class's whole definition.
@@ -71,11 +90,12 @@ class _StandIn(ModuleType):
         return getattr(sys.modules[self.__name__], name)
 
 
-def _pack(step: Step, by_value: list[ModuleType], observe: Observer) -> bytes:
+def _pack(step: Step, by_value: list[ModuleType], observe: Observer, surroundings: object) -> bytes:
     import cloudpickle
 
     classes: dict[type, None] = {}
     sources: dict[str, list[str]] = {}  # for tracebacks
+    own = {"__main__", *(module.__name__ for module in by_value)}
 
     class Noting(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, item: Any) -> Any:
@@ -84,6 +104,10 @@ def _pack(step: Step, by_value: list[ModuleType], observe: Observer) -> bytes:
                 sources.setdefault(item.co_filename, linecache.getlines(item.co_filename))
                 observe(item, False)
                 return marshal.loads, (marshal.dumps(item),)
+            if type(item) is _CACHED_FUNCTION and (item.__module__ in own or not _is_found_by_name(item)):
+                # It would go by name, and the worker has no such name.
+                observe(item, False)
+                return _cached, (item.__wrapped__, item.cache_parameters())
             reduced = super().reducer_override(item)
             observe(item, reduced is NotImplemented)
             if isinstance(item, type) and reduced is not NotImplemented and _is_found_by_name(item):
@@ -96,11 +120,15 @@ def _pack(step: Step, by_value: list[ModuleType], observe: Observer) -> bytes:
     try:
         pickler = Noting(file := io.BytesIO())
         pickler.dump(step)
-        pickler.dump((list(classes), sources))
+        pickler.dump((list(classes), sources, surroundings))
         return file.getvalue()
     finally:
         for module in added:
             cloudpickle.unregister_pickle_by_value(module)
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> object:
+    return functools.lru_cache(**parameters)(function)
 
 
 def _is_users_own(name: str, module: object) -> bool:
@@ -113,9 +141,8 @@ def _is_users_own(name: str, module: object) -> bool:
         f"{os.sep}site-packages{os.sep}",
         f"{os.sep}dist-packages{os.sep}",
     )
-    is_plain_file = path.endswith(".py") and "__path__" not in vars(module)
-    return name == JOB_MODULE or (is_plain_file and not any(library in path for library in libraries))
+    return name == JOB_MODULE or (path.endswith(".py") and not any(library in path for library in libraries))
 
 
-def _is_found_by_name(candidate: type) -> bool:
-    return getattr(sys.modules.get(candidate.__module__), candidate.__qualname__, None) is candidate
+def _is_found_by_name(candidate: Any) -> bool:
+    return getattr(sys.modules.get(candidate.__module__), getattr(candidate, "__qualname__", ""), None) is candidate

@@ -37,8 +37,7 @@ def _refuse_breakpoint(*arguments: object, **keywords: object) -> NoReturn:
 
 
 def _serve(connection: Connection) -> None:
-    sys.argv, packed = connection.recv()
-    step = None
+    packed, step = connection.recv_bytes(), None
     while True:
         function, given, index, memory, directory = connection.recv()
         answer: object
