@@ -66,7 +66,7 @@ def staged_parts(
         yield PartFiles(directory, format, name, str(output))
 
 
-def check_counters_file(path: str, inputs: Sequence[InputFile], output: Location | None = None) -> None:
+def check_counters_file(path: str, inputs: Sequence[InputFile], output: Location | None) -> None:
     real = os.path.realpath(path)
     if output is not None and output.local_path and f"{real}/".startswith(f"{os.path.realpath(output.local_path)}/"):
         raise UsageError(f"--counters {path} is in the job's output. Name a file beside it.")
