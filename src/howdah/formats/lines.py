@@ -125,7 +125,7 @@ class Reader(InputFormat):
     ) -> Iterator[tuple[memoryview, int, bool]]:
         buffer = self._buffer
         filled = _fill(stream, buffer, 0)
-        self._dropped_bom = not offset and buffer[:filled][: len(BOM_UTF8)] == BOM_UTF8
+        self._dropped_bom = not offset and bytes(buffer[:filled][: len(BOM_UTF8)]) == BOM_UTF8
         start = len(BOM_UTF8) * self._dropped_bom
         while filled == len(buffer):
             text = buffer[start:]
