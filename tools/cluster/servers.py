@@ -18,6 +18,8 @@ from namespace import Namespace
 # The servers mostly wait, so they get the cheap compiler and collector. Containers and executors keep Java's defaults.
 QUIET_JVM = "-Xmx512m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
 START_SECONDS = 600
+# SeaweedFS talks to itself through sockets with fixed names in /tmp, where another cluster would find them.
+WITH_OWN_TMP = 'exec 3< "$1" && shift && mount --bind "$0" /tmp && exec /proc/self/fd/3 "$@"'
 
 
 class Server(NamedTuple):
@@ -87,10 +89,10 @@ class Cluster:
     def servers(self) -> dict[str, Server]:
         data = self.directory / "data"
         spark_class = f"{_spark_home()}/bin/spark-class"
-        s3 = [str(install.weed()), "server", "-ip=127.0.0.1", f"-dir={data}/s3", "-master.telemetry=false"]
-        s3 += ["-master.volumeSizeLimitMB=1024", "-volume.max=200", "-volume.port=8380", "-s3.port.iceberg=0"]
-        s3 += ["-s3", f"-s3.port={settings.S3_PORT}", f"-s3.config={self.directory}/conf/s3.json"]
-        s3 += [f"-s3.localSocket={data}/s3.sock", f"-filer.localSocket={data}/filer.sock"]
+        s3 = ["unshare", "--mount", "sh", "-c", WITH_OWN_TMP, f"{data}/s3", str(install.weed())]
+        s3 += ["server", "-ip=127.0.0.1", "-dir=/tmp", "-master.telemetry=false", "-master.volumeSizeLimitMB=1024"]
+        s3 += ["-volume.max=200", "-volume.port=8380"]
+        s3 += ["-s3", f"-s3.port={settings.S3_PORT}", "-s3.port.iceberg=0", "-s3.config=/tmp/s3.json"]
         servers = {
             "resourcemanager": Server(["yarn", "resourcemanager"], 8032),
             "historyserver": Server(["mapred", "historyserver"], 10020),

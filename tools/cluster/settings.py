@@ -40,7 +40,7 @@ def write(directory: Path, hadoop_home: Path) -> None:
         "credentials": [{"accessKey": S3_KEY, "secretKey": S3_SECRET}],
         "actions": ["Admin", "Read", "Write", "List", "Tagging"],
     }
-    (conf / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    (directory / "data/s3/s3.json").write_text(json.dumps({"identities": [identity]}))
 
 
 # Hadoop expands ${node} and ${n} from each server's system properties, so all servers share these files.
