@@ -220,7 +220,7 @@ def test_a_link_in_place_of_the_staging_directory_is_not_followed(here):
 
 @pytest.mark.parametrize("overwrite", [False, True])
 def test_of_racing_jobs_exactly_one_wins(root, overwrite):
-    for attempt in range(10 if root.is_local else 3):
+    for attempt in range(10 if root.store.atomic_rename else 3):
         output, start, outcomes = root / f"out{attempt}", threading.Barrier(3), []
 
         def until_the_others_lose(outcomes=outcomes):
@@ -234,7 +234,7 @@ def test_of_racing_jobs_exactly_one_wins(root, overwrite):
                 job(output, overwrite=overwrite, meanwhile=wait)
                 outcomes.append("won")
             except OutputError as error:
-                outcomes.append(str(error)[:22])
+                outcomes.append(str(error).partition(" to ")[0])
 
         racers = [threading.Thread(target=race) for _ in range(3)]
         for racer in racers:

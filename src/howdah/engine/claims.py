@@ -67,9 +67,12 @@ class Claim:
     def _take_ticket(self) -> None:
         """Where there are no locks: each run writes its ticket and then looks for others, so of two, one sees both."""
         store = self._directory.store
-        store.make_directories(self._directory.path)
-        with store.create(self._ticket.path):
-            pass
+        # Each is a single step, so a rival that is tidying up cannot remove half a ticket.
+        if store.atomic_rename:
+            store.make_directories(self._ticket.path)
+        else:
+            with store.create(self._ticket.path):
+                pass
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while rivals := self._live_rivals():
             # The younger gives way. The older waits to see that it has, as it may have looked too early.
