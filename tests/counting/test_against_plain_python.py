@@ -140,6 +140,9 @@ def test_characters_are_the_code_points_of_each_folded_line(count, text, block_s
 SHORT_SIGHTED = [
     r"\w+",
     r"[a-z]+",
+    r"[a-z]{3,}",
+    r"\w{0,}",
+    r"\w{16,}",
     r"\S+",
     r"\p{L}+",
     r"\b\w{2,}\b",

@@ -71,6 +71,7 @@ def as_ranges(members: Iterable[int]) -> Ranges:
 
 class Rule:
     needs_whole_lines = False
+    shortest_final = 1  # Shorter raw tokens need `cut` too.
 
     def __init__(self, tokenizer: Tokenizer, folding: Folding, delimiter: bytes | None) -> None:
         self.folding = folding = folding._replace(lower=folding.lower or tokenizer.lowers_first)

@@ -46,14 +46,14 @@ class TokenTally(Tally):
 
     def _sift(self, counts: memoryview, count: int, is_full: bool) -> None:
         rule, sieve = self._rule, Sieve()
-        if not rule.unusual.total and (self._is_ascii or rule.keeps_all_beyond_ascii):
+        if not rule.unusual.total and rule.shortest_final == 1 and (self._is_ascii or rule.keeps_all_beyond_ascii):
             return self._deliver(counts, count, is_full)
         needed = 1
         while needed:
             room = max(self._batch_size, needed)
             batch, line_weights = self._batch.take(room), self._line_weights.take(4 * min(room, 2 * count) + 8)
             needed = native.sift_counts(
-                sieve, counts, len(counts), rule.actions, *rule.unusual, batch, room, line_weights
+                sieve, counts, len(counts), rule.actions, *rule.unusual, rule.shortest_final, batch, room, line_weights
             )
             if sieve.batch_tokens:
                 count -= sieve.batch_tokens

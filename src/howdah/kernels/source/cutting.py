@@ -93,6 +93,7 @@ def sift_counts(
     actions: Bytes,
     unusual: Bytes,
     range_count: int,
+    shortest_final: int,
     batch: Bytes,
     batch_room: int,
     weights: Words,
@@ -108,7 +109,9 @@ def sift_counts(
         record = counts + read
         prefetch(record + 1024)
         token_size, following = key_size(record), read + record_size(record)
-        if not _is_final(record + RECORD_HEADER, token_size, actions, unusual, range_count):
+        if token_size < shortest_final or not _is_final(
+            record + RECORD_HEADER, token_size, actions, unusual, range_count
+        ):
             if filled + token_size >= batch_room:
                 needed = token_size + 1
                 break
