@@ -137,6 +137,7 @@ def test_code_libraries_and_side_files_reach_a_bare_python_and_are_sent_once(clu
         yield shouting.shout(greeting), "".join(sortedcontainers.SortedList(line))
         yield "installed", "site-packages" in howdah.__file__ + sortedcontainers.__file__
         yield "python", sys.prefix.removeprefix(os.path.dirname(os.environ["HADOOP_CONF_DIR"]))
+        yield "random hashes", sys.flags.hash_randomization
         yield "compiler", bool(importlib.util.find_spec("numba"))
 
     def run():
@@ -150,7 +151,13 @@ def test_code_libraries_and_side_files_reach_a_bare_python_and_are_sent_once(clu
     finally:
         del sys.modules["shouting"]
 
-    assert first[0] == {"hello!": "abc", "installed": False, "python": "/data/python", "compiler": False}
+    assert first[0] == {
+        "hello!": "abc",
+        "installed": False,
+        "random hashes": 0,
+        "python": "/data/python",
+        "compiler": False,
+    }
     assert second == first
 
 

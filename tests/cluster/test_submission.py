@@ -133,7 +133,10 @@ def test_ctrl_c_kills_the_application_and_leaves_nothing(runner, text, tmp_path)
         finally:
             if command.poll() is None:
                 os.killpg(command.pid, signal.SIGINT)
-        log = command.stderr.read()
+        try:
+            log = command.communicate(timeout=120)[1]
+        finally:
+            command.kill()
 
     assert command.returncode == -signal.SIGINT, log
     assert "Traceback" not in log

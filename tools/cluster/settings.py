@@ -73,6 +73,7 @@ def _yarn(directory: Path, classpath: str) -> dict[str, object]:
     return {
         "yarn.application.classpath": classpath,
         "yarn.resourcemanager.hostname": "localhost",
+        "yarn.node-attribute.fs-store.root-dir": f"file://{directory}/data/node-attributes",
         "yarn.scheduler.minimum-allocation-mb": 256,
         "yarn.scheduler.maximum-allocation-mb": 3072,
         "yarn.nodemanager.hostname": "localhost",

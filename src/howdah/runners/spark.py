@@ -135,10 +135,10 @@ class SparkRunner(ClusterRunner):
                 orders.destroy()
 
     def _collect(self, rdd: Any, gauge: Gauge) -> list[bytes]:
-        """Wait on another thread, so that this one is free to show progress and to hear Ctrl-C."""
+        """Other threads talk to Java. On this one, a Ctrl-C that fell inside a finalizer of Py4J's would be lost."""
         context, group = self._context, f"howdah-{os.urandom(8).hex()}"
         outcome: list[Any] = []
-        ended = threading.Event()
+        ended, abandoned = threading.Event(), threading.Event()
 
         def collect() -> None:
             try:
@@ -149,14 +149,22 @@ class SparkRunner(ClusterRunner):
             finally:
                 ended.set()
 
+        def watch() -> None:
+            while not ended.wait(_POLL_SECONDS):
+                with suppress(*_spark_errors()):  # If Spark is gone, `collect` hears of it.
+                    if abandoned.is_set():
+                        context.cancelJobGroup(group)  # Again and again, as the job may not have been submitted yet.
+                    else:
+                        _show_progress(context.statusTracker(), group, gauge)
+
+        threading.Thread(target=watch, daemon=True).start()
         pyspark.InheritableThread(collect, daemon=True).start()
         try:
-            while not ended.wait(_POLL_SECONDS):
-                _show_progress(context.statusTracker(), group, gauge)
+            while not ended.wait(_POLL_SECONDS):  # A signal that lands on another thread does not end a wait.
+                pass
         finally:
-            while not ended.is_set():  # More than once, in case the job had not been submitted yet.
-                context.cancelJobGroup(group)
-                ended.wait(_POLL_SECONDS)
+            abandoned.set()
+            ended.wait()
         if isinstance(outcome[0], Exception):
             raise outcome[0]
         return list(outcome[0])

@@ -93,6 +93,7 @@ class YarnRunner(ClusterRunner):
         arguments += ["-archives", ",".join(f"{_uri(file)}#{name}" for name, file in shipment.bundles.items())]
         arguments += ["-input", (work / "assignments").uri, "-output", (work / "reports").uri, "-io", "rawbytes"]
         arguments += ["-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat"]
+        arguments += ["-cmdenv", "PYTHONHASHSEED=0"]  # A partitioner may call hash(), and tasks must agree on it.
         arguments += ["-partitioner", "org.apache.hadoop.mapred.lib.HashPartitioner"]
         arguments += ["-mapper", self._command(shipment, "map"), "-numReduceTasks", str(reducers)]
         return arguments + (["-reducer", self._command(shipment, "reduce")] if reducers else [])

@@ -29,7 +29,7 @@ def run_task(python: str | None, arguments: list[str], orders: bytes, frames: It
         with open(orders_path, "wb") as file:
             file.write(orders)
         # On YARN, Spark names directories relative to the executor's.
-        environment = os.environ | {"TMPDIR": os.path.abspath(directory)}
+        environment = os.environ | {"TMPDIR": os.path.abspath(directory), "PYTHONHASHSEED": "0"}
         command = [python or sys.executable, *(orders_path if word == ORDERS else word for word in arguments)]
         try:
             task = subprocess.Popen(
