@@ -124,8 +124,9 @@ class Function:
         if name.startswith("__"):
             return _MISSING  # In a class, Python reads another name in its place.
         if name not in self._code.co_freevars:
-            built_in = self._function.__builtins__.get(name, _MISSING)  # type: ignore[attr-defined]
-            return self._function.__globals__.get(name, built_in)
+            function: Any = self._function  # Type checkers do not all know of __builtins__.
+            built_in = function.__builtins__.get(name, _MISSING)
+            return function.__globals__.get(name, built_in)
         try:
             return (self._function.__closure__ or ())[self._code.co_freevars.index(name)].cell_contents
         except ValueError:
