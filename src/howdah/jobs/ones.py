@@ -1,6 +1,6 @@
 """Gather pairs of a string and the number 1, which most mappers yield, in the counting kernels' table.
 
-A dict lookup costs more than the mapper's own work for such a pair. The kernel's costs a twentieth as much.
+A dict lookup costs about as much as the mapper's own work for such a pair, and the kernel's costs far less.
 """
 
 from collections.abc import Callable

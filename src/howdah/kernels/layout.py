@@ -38,7 +38,6 @@ APOSTROPHE = 16
 UNSTABLE_IN_NFC = 32
 UNSTABLE_IN_NFKC = 64
 HAS_LOWER_CASE = 128
-CHARACTER_CLASSES = 128 + 256
 
 # The pieces that a key is made of, when stop words are looked for in it.
 WHOLE_KEY, WORDS_OF_KEY, CHARACTERS_OF_KEY = range(3)

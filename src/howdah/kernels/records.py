@@ -23,7 +23,7 @@ def unpack_field(records: memoryview, field: int, as_text: bool, space: Workspac
     """Every key or every value, as bytes or decoded."""
     import pickle
 
-    # Laid out as a pickled list, the fields are all made into objects by one call, five times faster than by slicing.
+    # Laid out as a pickled list, the fields are all made into objects by one call, and not by a slice each.
     opening, closing = pickle.PROTO + b"\3" + pickle.MARK, pickle.LIST + pickle.STOP
     stream = space.take(len(records) + len(opening) + len(closing))
     stream[: len(opening)] = opening

@@ -104,8 +104,7 @@ def copy_32_bytes(builder: Builder, target: Value, source: Value) -> None:
 @primitive
 def bytes_equal(builder: Builder, text: Value, byte: Value) -> Value:
     """The mask of those of 64 bytes that equal `byte`."""
-    vector = _load(builder, text, I8, 64)
-    return _mask(builder, builder.icmp_unsigned("==", vector, _repeat(builder, byte, vector.type)))
+    return _equal(builder, _load(builder, text, I8, 64), byte)
 
 
 @primitive
@@ -204,8 +203,7 @@ def hash_8_keys(builder: Builder, keys: Value, bits: Value, scale: Value, target
 @primitive
 def ints_equal(builder: Builder, ints: Value, value: Value) -> Value:
     """The mask of those of eight 32-bit integers that equal `value`."""
-    vector = _load(builder, ints, I32, 8)
-    return _mask(builder, builder.icmp_unsigned("==", vector, _repeat(builder, value, vector.type)))
+    return _equal(builder, _load(builder, ints, I32, 8), value)
 
 
 @primitive
@@ -226,6 +224,10 @@ def _store(builder: Builder, address: Value, vector: Value) -> None:
 def _repeat(builder: Builder, value: Value, vector_type: Any) -> Value:
     first = builder.insert_element(vector_type(None), builder.trunc(value, vector_type.element), I32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(I32, vector_type.count)(None))
+
+
+def _equal(builder: Builder, vector: Value, value: Value) -> Value:
+    return _mask(builder, builder.icmp_unsigned("==", vector, _repeat(builder, value, vector.type)))
 
 
 def _between(builder: Builder, vector: Value, low: Value, high: Value) -> Value:
