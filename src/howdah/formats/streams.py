@@ -83,6 +83,7 @@ class _Stretch(io.RawIOBase):
 
     def __init__(self, file: InputFile, start: int, end: int | None, advance: Callable[[int], object]) -> None:
         self._position, self._end, self._listed_size, self._advance = start, end, file.size or 0, advance
+        self._is_stream = file.size is None
         self._raw: io.RawIOBase = io.RawIOBase()
         if file.location is None:
             self._raw = io.FileIO(0, closefd=False)
@@ -97,10 +98,11 @@ class _Stretch(io.RawIOBase):
             buffer = memoryview(buffer)[: self._end - self._position]
         if not len(buffer):
             return 0
-        while (size := self._raw.readinto(buffer)) is None:
-            import select
-
-            select.select([self._raw], [], [])  # Another program has left our standard input non-blocking.
+        size = None
+        while size is None:  # It stays so if another program has left our standard input non-blocking.
+            if self._is_stream:
+                _wait_for_input(self._raw)
+            size = self._raw.readinto(buffer)
         self._position += size
         if not size and self._position < self._listed_size:
             raise OSError(0, f"it had {self._listed_size:,} bytes when the job began, and has since become shorter")
@@ -110,6 +112,16 @@ class _Stretch(io.RawIOBase):
     def close(self) -> None:
         self._raw.close()
         super().close()
+
+
+def _wait_for_input(stream: io.RawIOBase) -> None:
+    """Wait in short steps: Python would not see a signal that came just before a read until that read had ended."""
+    import select
+
+    poll = select.poll()
+    poll.register(stream, select.POLLIN)
+    while not poll.poll(100):
+        pass
 
 
 class _Transcoder(io.RawIOBase):
