@@ -92,6 +92,8 @@ class Cluster:
         s3 = ["unshare", "--mount", "sh", "-c", WITH_OWN_TMP, f"{data}/s3", str(install.weed())]
         s3 += ["server", "-ip=127.0.0.1", "-dir=/tmp", "-master.telemetry=false", "-master.volumeSizeLimitMB=1024"]
         s3 += ["-volume.max=200", "-volume.port=8380"]
+        # Unless the master is named with its gRPC port, its own clients redirect to it for ever, on two cores.
+        s3 += ["-master.peers=127.0.0.1:9333.19333"]
         s3 += ["-s3", f"-s3.port={settings.S3_PORT}", "-s3.port.iceberg=0", "-s3.config=/tmp/s3.json"]
         servers = {
             "resourcemanager": Server(["yarn", "resourcemanager"], 8032),
