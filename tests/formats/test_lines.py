@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from unittest.mock import patch
 
 import pytest
 from guard_pages import guarded_buffers
@@ -9,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from howdah.errors import InputError
-from howdah.formats import lines
+from howdah.formats import lines, streams
 from howdah.formats.inputs import Reading
 from howdah.formats.listing import InputFile
 from howdah.formats.splits import Split, deal
+from howdah.fs.local import LocalStore
 from howdah.fs.location import locate
 from howdah.kernels import Workspace, native
 from howdah.kernels.layout import Survey
@@ -48,11 +50,24 @@ def path(tmp_path_factory):
     delimiter=st.sampled_from([None, None, b"|", b"||", b"aba", b"\r\n", "雪".encode()]),
     split_size=st.integers(1, 40),
     block_size=st.integers(1, 40),
+    glance=st.sampled_from([1, 2, 3, 7, 4096]),
 )
-def test_every_line_is_read_once_wherever_the_cuts_fall(path, text, delimiter, split_size, block_size):
+def test_every_line_is_read_once_wherever_the_cuts_fall(path, text, delimiter, split_size, block_size, glance):
     data = text.encode()
 
-    assert read(path, data, Reading(delimiter=delimiter), split_size, block_size) == plain_records(data, delimiter)
+    with patch.multiple(streams, _FIRST_GLANCE=glance, _PIECE=glance):
+        found = read(path, data, Reading(delimiter=delimiter), split_size, block_size)
+
+    assert found == plain_records(data, delimiter)
+
+
+def test_a_split_of_short_lines_opens_its_file_once(path):
+    data = b"a line of text\r\n" * 10_000
+
+    with patch.object(LocalStore, "open", autospec=True, side_effect=LocalStore.open) as opens:
+        assert read(path, data, split_size=len(data) // 5) == plain_records(data, None)
+
+    assert opens.call_count == 5
 
 
 @settings(max_examples=600)
