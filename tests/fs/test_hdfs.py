@@ -65,15 +65,18 @@ def test_a_name_service_finds_its_active_namenode(fs, hdfs_dir):
 
 @cluster
 @pytest.mark.parametrize("listening", [False, True], ids=["down", "silent"])
-def test_a_name_service_passes_over_a_dead_namenode(fs, listening):
+def test_a_name_service_passes_over_a_dead_namenode(fs, hdfs_dir, listening):
     with socket.create_server(("127.0.0.1", 0)) as dead:
         settings = {
             "dfs.ha.namenodes.pair": "a,b",
             "dfs.namenode.rpc-address.pair.a": f"127.0.0.1:{dead.getsockname()[1] if listening else free_port()}",
             "dfs.namenode.rpc-address.pair.b": cluster_setting("HOWDAH_TEST_HDFS").removeprefix("hdfs://"),
         }
+        options = [f"-D{key}={value}" for key, value in settings.items()]
+        Path("text").write_text("here")
 
-        assert fs(*(f"-D{key}={value}" for key, value in settings.items()), "-test", "-d", "hdfs://pair/").status == 0
+        assert fs(*options, "-put", "text", f"hdfs://pair{locate(hdfs_dir).path}").status == 0
+        assert fs("-cat", f"{hdfs_dir}/text").out == "here"
 
 
 def test_a_namenode_that_is_down_is_reported_once_and_soon(fs):
@@ -200,8 +203,11 @@ def test_a_durable_file_can_be_created_under_erasure_coding(own_namenode):
 
 
 @cluster
-def test_a_write_with_no_datanode_says_so_and_leaves_nothing(fs, own_namenode):
-    outcome = fs("-put", "-", f"{own_namenode[0]}/up/f", stdin=b"data")
+@pytest.mark.parametrize("source", ["-", "text"])
+def test_a_write_with_no_datanode_says_so_and_leaves_nothing(fs, own_namenode, source):
+    Path("text").write_text("data")
+
+    outcome = fs("-put", source, f"{own_namenode[0]}/up/f", stdin=b"data")
 
     assert "There are 0 datanode(s) running" in outcome.err
     assert fs("-ls", f"{own_namenode[0]}/up") == (0, b"", "")

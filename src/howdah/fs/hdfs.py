@@ -8,8 +8,8 @@ import re
 import threading
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
-from typing import BinaryIO
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, BinaryIO
 
 from hdfs_native import Client, FileReader, FileStatus, FileWriter, TrashNotEnabledError, WriteOptions
 
@@ -18,11 +18,16 @@ from howdah.fs import namenode
 from howdah.fs.hadoop_conf import site_settings
 from howdah.fs.interruptible import Answer, Interruptible
 from howdah.fs.remote import ChunkReader, binary_writer, ranges
-from howdah.fs.store import Status, Store, Usage, in_name_order, os_error, unfinished_path, user_name
+from howdah.fs.store import Chunks, Status, Store, Usage, in_name_order, os_error, unfinished_path, user_name
+
+if TYPE_CHECKING:
+    from howdah.fs.upload.uploader import Uploader
 
 _NO_QUOTA = 1 << 63  # HDFS sends -1, which arrives unsigned
 _LARGEST_RANGE_SIZE = 1 << 30  # ranges arrive as streams, so their size costs no memory
 _BYTES_PER_CALL = 2 << 20  # a call for each packet would cost as much as the packet
+_PACKETS_IN_FLIGHT_SIZE = 8 << 20  # of one stream: those of a call, and the 100 that hdfs-native reads ahead
+_UPLOAD_ATTEMPTS = 3
 _SIZE_SUFFIXES = "kmgt"
 
 
@@ -35,6 +40,7 @@ class HdfsStore(Store):
         self._connecting = threading.Lock()
         self._connected: Client | None = None
         self._interruptible = Interruptible()
+        _keep_freed_packets()
 
     @property
     def _client(self) -> Client:
@@ -78,22 +84,59 @@ class HdfsStore(Store):
     def create(
         self, path: str, overwrite: bool = False, durable: bool = False, mode: int | None = None
     ) -> Iterator[BinaryIO]:
+        self._check_target(path, overwrite)
+        options = self._write_options(mode)
+        with self._renamed_when_whole(path, overwrite) as unfinished:
+            writer = self._ask(path, lambda client: client.create(unfinished, options))
+            yield self._as_file(writer, path)
+            with self._blaming_datanodes(path):
+                self._ask(path, lambda _: _finish(writer, durable))
+
+    def put(self, path: str, read: Chunks, overwrite: bool = False, mode: int | None = None) -> None:
+        from howdah.fs.upload.uploader import BlockLost
+        from howdah.fs.upload.wire import WireError
+
+        self._check_target(path, overwrite)
+        options = self._write_options(mode)
+        for _ in range(_UPLOAD_ATTEMPTS):
+            try:
+                with self._renamed_when_whole(path, overwrite) as unfinished, ChunkReader(read()) as source:
+                    self._uploader.upload(
+                        source, unfinished, options.permission, options.replication, options.block_size
+                    )
+                return
+            except BlockLost:
+                continue
+            except WireError:
+                break
+        super().put(path, read, overwrite, mode)  # hdfs-native either can do it, or words the refusal
+
+    @cached_property
+    def _uploader(self) -> Uploader:
+        from howdah.fs.upload.uploader import Uploader
+
+        by_host_name = self._settings.get("dfs.client.use.datanode.hostname", "").lower() == "true"
+        return Uploader(namenode.unsecured_addresses(self._address, self._settings), user_name(), by_host_name)
+
+    def _check_target(self, path: str, overwrite: bool) -> None:
         if ":" in path:  # HDFS would refuse it too, but only at the rename, after all the bytes
             raise os_error(errno.EINVAL, path, "A name on HDFS cannot hold a colon")
         if (existing := self.find(path)) and (existing.is_directory or not overwrite):
             raise os_error(errno.EISDIR if overwrite else errno.EEXIST, path)
-        options = WriteOptions(
+
+    def _write_options(self, mode: int | None) -> WriteOptions:
+        return WriteOptions(
             block_size=self._number("dfs.blocksize") or self._number("dfs.block.size"),
             replication=self._number("dfs.replication"),
             permission=0o666 & ~self._umask() if mode is None else mode,
             create_parent=False,
         )
+
+    @contextmanager
+    def _renamed_when_whole(self, path: str, overwrite: bool) -> Iterator[str]:
         unfinished = unfinished_path(path)
         try:
-            writer = self._ask(path, lambda client: client.create(unfinished, options))
-            yield self._as_file(writer, path)
-            with self._blaming_datanodes(path):
-                self._ask(path, lambda _: _finish(writer, durable))
+            yield unfinished
             self._ask(path, lambda client: client.rename(unfinished, path, overwrite))
         except BaseException:
             with suppress(OSError):
@@ -188,6 +231,14 @@ class HdfsStore(Store):
         if not re.fullmatch(r"[0-7]{1,4}", umask):
             raise UsageError(f"fs.permissions.umask-mode must be octal, such as 022, not {umask!r}.")
         return int(umask, 8)
+
+
+def _keep_freed_packets() -> None:
+    """Stop glibc from returning each burst of packets to the system, only to fault it in again for the next.
+
+    It keeps twice as much as the largest block that it has unmapped (mallopt(3)). This block is never touched.
+    """
+    bytes(_PACKETS_IN_FLIGHT_SIZE)
 
 
 def _stream(reader: FileReader, offset: int, size: int) -> Iterator[bytes]:

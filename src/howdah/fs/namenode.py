@@ -66,17 +66,34 @@ def connect(address: str, settings: Mapping[str, str]) -> Client:
 def _ways_to_connect(address: str, settings: Mapping[str, str]) -> tuple[str, list[dict[str, str]]]:
     """The URL, and a configuration for each NameNode in which that one is asked first."""
     scheme, _, authority = address.partition("://")
-    key = f"dfs.ha.namenodes.{authority}"
-    if key in settings:
-        names = [name.strip() for name in settings[key].split(",")]
+    if names := _ha_names(authority, settings):
+        key = f"dfs.ha.namenodes.{authority}"
         return address, [{**settings, key: ",".join(names[at:] + names[:at])} for at in range(len(names))]
     if scheme == "viewfs":
         return address, [dict(settings)]
-    authority = settings.get(f"dfs.namenode.rpc-address.{authority}", authority)
-    port = "" if re.search(r":[^\]]*$", authority) else f":{_DEFAULT_PORT}"
     # With no other NameNode to take over, there is no failover to wait out.
     impatient = {"dfs.client.failover.max.attempts": "2", "dfs.client.failover.sleep.base.millis": "100"}
-    return f"{scheme}://{authority}{port}", [{**impatient, **settings}]
+    return f"{scheme}://{_host_and_port(authority, settings)}", [{**impatient, **settings}]
+
+
+def unsecured_addresses(address: str, settings: Mapping[str, str]) -> list[tuple[str, int]]:
+    """The NameNodes behind `address`; none for a view, or for a cluster that wants more than a user's name."""
+    scheme, _, authority = address.partition("://")
+    is_simple = settings.get("hadoop.security.authentication", "simple").lower() == "simple"
+    if scheme != "hdfs" or not is_simple or settings.get("dfs.data.transfer.protection"):
+        return []
+    services = [f"{authority}.{name}" for name in _ha_names(authority, settings)] or [authority]
+    found = [_host_and_port(service, settings).rpartition(":") for service in services]
+    return [(host.strip("[]"), int(port)) for host, _, port in found if port.isdecimal()]
+
+
+def _ha_names(service: str, settings: Mapping[str, str]) -> list[str]:
+    return re.findall(r"[^,\s]+", settings.get(f"dfs.ha.namenodes.{service}", ""))
+
+
+def _host_and_port(authority: str, settings: Mapping[str, str]) -> str:
+    authority = settings.get(f"dfs.namenode.rpc-address.{authority}", authority)
+    return authority if re.search(r":[^\]]*$", authority) else f"{authority}:{_DEFAULT_PORT}"
 
 
 def _greet(url: str, settings: dict[str, str], answers: queue.SimpleQueue[Client | BaseException]) -> None:

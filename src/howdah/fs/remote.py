@@ -31,9 +31,9 @@ def ranges(start: int, likely_end: int | None, largest: int) -> Iterator[tuple[i
 
 
 class ChunkReader(io.RawIOBase):
-    """A file whose bytes arrive in chunks of the server's choosing."""
+    """A file whose bytes arrive in chunks of any size. Only at its end is a read short."""
 
-    def __init__(self, chunks: Generator[bytes, None, None]) -> None:
+    def __init__(self, chunks: Generator[bytes | memoryview, None, None]) -> None:
         self._chunks = chunks
         self._failure: OSError | None = None
         self._unread = memoryview(b"")
@@ -59,7 +59,7 @@ class ChunkReader(io.RawIOBase):
         super().close()
         self._chunks.close()
 
-    def _next_chunk(self) -> bytes:
+    def _next_chunk(self) -> bytes | memoryview:
         if self._failure is None:
             try:
                 return next(self._chunks, b"")

@@ -10,7 +10,7 @@ import errno
 import io
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import BinaryIO, NamedTuple
@@ -19,6 +19,9 @@ from typing import BinaryIO, NamedTuple
 NOMINAL_BLOCK_SIZE = 32 << 20
 # The empty file that says its directory is a whole output.
 SUCCESS_MARKER = "_SUCCESS"
+
+# Gives all of a file's bytes anew at each call. A chunk is valid until the next is taken.
+Chunks = Callable[[], Generator[memoryview, None, None]]
 
 
 class Status(NamedTuple):
@@ -86,6 +89,11 @@ class Store(ABC):
 
         With `durable`, the bytes reach the disk first. A `mode` holds from the first byte, where there are modes.
         """
+
+    def put(self, path: str, read: Chunks, overwrite: bool = False, mode: int | None = None) -> None:
+        """Like `create`, but from a source that can be read again, so that a store may start over."""
+        with self.create(path, overwrite, mode=mode) as file:
+            file.writelines(read())
 
     @abstractmethod
     def make_directories(self, path: str) -> None:

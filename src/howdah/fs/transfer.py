@@ -9,7 +9,7 @@ from __future__ import annotations
 import errno
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from howdah.fs.location import Location
@@ -167,12 +167,25 @@ class Transfer:
                 raise os_error(errno.EINVAL, target.path, "Is the very file that was to be moved")
             return
         mode = status.mode if self._keeps_mode(entry) else None
-        with target.store.create(target.path, self._overwrite, durable=self._move, mode=mode) as file:
+        reported = 0
+
+        def read() -> Generator[memoryview, None, None]:
+            nonlocal reported
+            position = 0
             for chunk in read_chunks(source, size_hint=status.size):
                 if self._cancelled:
                     raise os_error(errno.ECANCELED, target.path)
-                file.write(chunk)
-                advance(len(chunk))
+                yield chunk
+                position += len(chunk)
+                if position > reported:
+                    advance(position - reported)
+                    reported = position
+
+        if self._move or status.is_stream:
+            with target.store.create(target.path, self._overwrite, durable=self._move, mode=mode) as file:
+                file.writelines(read())
+        else:
+            target.store.put(target.path, read, self._overwrite, mode)
         if self._preserve:
             self._copy_attributes(entry)
 
