@@ -13,7 +13,7 @@ from howdah.errors import InputError
 from howdah.formats import lines, streams
 from howdah.formats.inputs import Reading
 from howdah.formats.listing import InputFile
-from howdah.formats.splits import Split, deal
+from howdah.formats.splits import Split, cut_file, deal, join_remote
 from howdah.fs.local import LocalStore
 from howdah.fs.location import locate
 from howdah.kernels import Workspace, native
@@ -151,3 +151,23 @@ def test_small_files_packed_together_give_the_lines_that_each_gives_alone(path, 
 def test_a_codec_that_only_hadoop_has_is_refused_and_not_read_as_text(tmp_path):
     with pytest.raises(InputError, match="compressed with Snappy"):
         read(tmp_path / "part-r-00000.snappy", b"these bytes are valid text")
+
+
+@given(sizes=st.lists(st.integers(0, 500), max_size=4), split_size=st.integers(1, 50), workers=st.integers(1, 4))
+def test_joined_splits_cover_the_same_bytes_and_leave_work_for_every_worker(sizes, split_size, workers):
+    files = [InputFile(locate(f"hdfs://127.0.0.1:1/{size}"), size) for size in sizes]
+    splits = [split for file in files for split in cut_file(file, "text", split_size)]
+
+    joined = join_remote(splits, workers)
+
+    def every_byte(splits):
+        return [(split.file, split.start + at) for split in splits for at in range(split.size)]
+
+    assert every_byte(joined) == every_byte(splits)
+    for at, split in enumerate(joined):
+        assert split in splits or split.size * 2 * workers <= sum(later.size for later in joined[at:])
+
+
+@pytest.mark.parametrize(("name", "expected"), [("hdfs://127.0.0.1:1/text", 15), ("/text", 64)])
+def test_only_remote_splits_are_joined(name, expected):
+    assert len(join_remote(cut_file(InputFile(locate(name), 6400), "text", 100), workers=2)) == expected

@@ -1,5 +1,6 @@
 """HDFS itself: working beside Hadoop's own client, and failing clearly."""
 
+import io
 import os
 import random
 import shutil
@@ -15,6 +16,10 @@ import pytest
 from cluster_support import cluster_setting, real_hadoop, server_stopped
 
 from howdah.fs.location import locate
+from howdah.fs.namenode import unsecured_addresses
+from howdah.fs.store import user_name
+from howdah.fs.upload.uploader import Uploader
+from howdah.fs.upload.wire import WireError
 
 cluster = pytest.mark.cluster
 
@@ -150,12 +155,13 @@ def test_a_name_that_hdfs_cannot_hold_is_refused(fs, hdfs_dir):
 
 @pytest.fixture(scope="module")
 def own_namenode(tmp_path_factory):
-    """The address of a NameNode with a trash and no DataNodes, which tests may disturb, and its process."""
+    """The address of a NameNode with a trash, a key and no DataNodes, which tests may disturb, and its process."""
     directory, address = tmp_path_factory.mktemp("namenode"), f"hdfs://127.0.0.1:{free_port()}"
     settings = {
         "fs.defaultFS": address,
         "fs.trash.interval": 60,
         "hadoop.tmp.dir": directory,
+        "hadoop.security.key.provider.path": f"jceks://file{directory}/keys.jceks",
         "dfs.namenode.http-address": "127.0.0.1:0",
     }
     properties = "".join(f"<property><name>{key}</name><value>{settings[key]}</value></property>" for key in settings)
@@ -164,6 +170,7 @@ def own_namenode(tmp_path_factory):
         (directory / name).write_text(f"<configuration>{properties}</configuration>")
     environment = {**os.environ, "HADOOP_CONF_DIR": str(directory)}
     real_hadoop("hdfs", "namenode", "-format", "-nonInteractive", env=environment)
+    real_hadoop("hadoop", "org.apache.hadoop.crypto.key.KeyShell", "create", "key", env=environment)
     command = [f"{cluster_setting('HADOOP_HOME')}/bin/hdfs", "namenode"]
     with (directory / "log").open("w") as log, subprocess.Popen(command, env=environment, stderr=log) as server:
         try:
@@ -200,6 +207,20 @@ def test_a_durable_file_can_be_created_under_erasure_coding(own_namenode):
         pass
 
     assert file.store.status(file.path).size == 0
+
+
+@cluster
+def test_our_own_upload_stays_out_of_an_encryption_zone(fs, own_namenode):
+    address, _ = own_namenode
+    fs("-mkdir", f"{address}/zone")
+    admin = ("org.apache.hadoop.hdfs.tools.CryptoAdmin", "-fs", address)
+    real_hadoop("hadoop", *admin, "-createZone", "-keyName", "key", "-path", "/zone")
+    uploader = Uploader(unsecured_addresses(address, {}), user_name(), by_host_name=False)
+
+    with pytest.raises(WireError, match="crypto protocol"):
+        uploader.upload(io.BytesIO(b"secret"), "/zone/f", 0o644, None, None)
+
+    assert fs("-test", "-e", f"{address}/zone/f").status == 1
 
 
 @cluster

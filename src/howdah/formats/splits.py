@@ -64,3 +64,26 @@ def deal(splits: Sequence[Split], tasks: int) -> list[list[Split]]:
         ranges.setdefault((before + cost // 2) * tasks // total, []).append(split)
         before += cost
     return list(ranges.values())
+
+
+def join_remote(splits: Sequence[Split], workers: int) -> list[Split]:
+    """Join neighbouring splits of remote text, since each open waits for a server.
+
+    For workers that share a queue: no split grows past half a worker's share of what is left, so they finish together.
+    """
+    joined: list[Split] = []
+    left, largest = sum(split.size for split in splits), 0
+    for split in splits:
+        if joined and _continues_remote_text(joined[-1], split) and joined[-1].size + split.size <= largest:
+            joined[-1] = joined[-1]._replace(end=split.end)
+        else:
+            joined.append(split)
+            largest = left // (2 * workers)
+        left -= split.size
+    return joined
+
+
+def _continues_remote_text(earlier: Split, split: Split) -> bool:
+    if split.start != earlier.end or split.file != earlier.file or split.format != "text":
+        return False
+    return split.file.location is not None and not split.file.location.is_local

@@ -11,7 +11,7 @@ from howdah.engine.resources import available_cpus, default_memory
 from howdah.engine.scratch import Scratch
 from howdah.engine.task import Counters, Task
 from howdah.formats.codecs import codec_for
-from howdah.formats.splits import Split, deal
+from howdah.formats.splits import Split, deal, join_remote
 from howdah.fs.location import LOCAL, Location
 from howdah.kernels import native
 from howdah.runners.runner import Progress, Runner
@@ -82,7 +82,7 @@ class LocalRunner(Runner):
             rounds = 1 + sum(split.size for split in splits) // (workers * _BYTES_PER_EXTRA_TASK)
             return deal(splits, workers * min(rounds, _TASKS_PER_PROCESS))
         if step.stage.ignores_order:
-            return [iter(splits)] * min(workers, len(splits))
+            return [iter(join_remote(splits, workers))] * min(workers, len(splits))
         return deal(splits, workers)
 
 
