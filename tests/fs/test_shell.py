@@ -40,6 +40,15 @@ def test_rm_refuses_the_root_by_any_spelling(fs, sandbox):
     assert (sandbox / "tmp").is_dir()
 
 
+def test_a_full_disk_behind_standard_output_is_reported_once():
+    Path("text").write_text("a")
+
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*HOWDAH, "fs", "-cat", "text"], stdout=full, stderr=subprocess.PIPE, text=True)
+
+    assert (done.returncode, done.stderr) == (1, "cat: Unable to write to output stream: No space left on device\n")
+
+
 def test_rm_of_an_empty_name_deletes_nothing(fs, tmp_path):
     assert fs("-rm", "-rf", "").status == 1
     assert tmp_path.is_dir()

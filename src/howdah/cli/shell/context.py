@@ -177,6 +177,7 @@ class Shell:
         if isinstance(error, BrokenPipeError):
             raise error
         say(f"{self.command}: Unable to write to output stream: {error.strerror}")
+        discard(sys.stdout)  # What it still holds would fail once more.
         raise StopError from error
 
 
