@@ -144,6 +144,14 @@ def test_a_terminal_gets_escapes_and_a_summary(tmp_path):
     assert on_a_terminal("wordcount", "in.txt", "-q", "-o", "out", cwd=tmp_path) == (0, "")
 
 
+@pytest.mark.parametrize(("default", "expected"), [("separator=','", "0,a\n"), ("format='parquet'", "0\ta\n")])
+def test_a_terminal_follows_a_jobs_own_defaults_but_gets_only_text(tmp_path, default, expected):
+    (tmp_path / "in.txt").write_text("a")
+    (tmp_path / "job.py").write_text(f"import howdah\njob = howdah.Job({default})")
+
+    assert on_a_terminal("run", "job.py", "in.txt", "-q", cwd=tmp_path) == (0, expected)
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [

@@ -111,7 +111,7 @@ def launch(
         if printed is not None and options.stream is not None:
             _print(sources.files_in(printed), Stream(options.stream, format))
         seconds = time.perf_counter() - started
-        result = Result(counters, seconds, None if kept is None else sources.files_in(kept), workspace.close)
+        result = Result(counters, seconds, None if kept is None else sources.files_in(kept), workspace.close, options)
         on_failure.pop_all()
         return result
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
+from howdah.api.options import Options
 from howdah.engine.task import Counters
 from howdah.errors import UsageError
 from howdah.formats import kept
@@ -22,13 +23,20 @@ class Result:
     """
 
     def __init__(
-        self, counters: Counters, seconds: float, files: Sequence[InputFile] | None, release: Callable[[], None]
+        self,
+        counters: Counters,
+        seconds: float,
+        files: Sequence[InputFile] | None,
+        release: Callable[[], None],
+        options: Options,
     ) -> None:
         #: Hadoop's counters and the job's own, by name. Those of a chain of jobs are added up.
         self.counters = counters
         self.seconds = seconds
         #: What tables call the parts of a pair. A count has its own names, and three of them with `by_file`.
         self.columns: Sequence[str] = ("key", "value")
+        #: What the job ran with, once its own defaults and -D settings were applied.
+        self.options = options
         self._files = files
         self._held: list[Batch] | None = None
         self._release: Callable[[], object] = release

@@ -93,7 +93,7 @@ def run_streaming(
             commands.publish_side_files(parts.directory)
             if options.counters is not None:
                 targets.write_counters(options.counters, counters)
-    return Result(counters, time.perf_counter() - started, None, lambda: None)
+    return Result(counters, time.perf_counter() - started, None, lambda: None, options)
 
 
 def _all_settings(line: CommandLine, generic: Mapping[str, str]) -> dict[str, str]:

@@ -38,7 +38,7 @@ def run_and_report(
         if is_shown and show is not None and keywords.keys().isdisjoint({"format", "separator"}):
             show(result)
         elif is_shown:
-            _print_escaped(result, keywords)
+            _print_escaped(result)
         sys.stdout.flush()
         if is_watched:
             size = result.counters["BYTES_READ"]
@@ -110,16 +110,16 @@ class _WatchedTerminal:
         return getattr(self._file, name)
 
 
-def _print_escaped(result: Result, keywords: dict[str, Any]) -> None:
+def _print_escaped(result: Result) -> None:
     """The lines that a pipe would get, except that no character of the data can act on the terminal."""
-    from howdah.api.options import Options, resolve
     from howdah.api.targets import output_format
     from howdah.formats.batches import PairBatch
 
-    options = resolve({name: value for name, value in keywords.items() if name in Options._fields})
-    format = output_format(options._replace(compress=None)).named(result.columns)
+    is_json = result.options.format == "jsonl"
+    as_text = result.options._replace(format="jsonl" if is_json else None, compress=None, output=None)
+    format = output_format(as_text).named(result.columns)
     for batch in result.batches():
-        if options.format == "jsonl":
+        if is_json:
             lines = bytes(format.encode(batch)).decode().split("\n")
             text = "\n".join(map(escape_controls, lines))
         else:
