@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from howdah.formats.codecs import codec_for
 from howdah.formats.listing import InputFile
 from howdah.fs.store import NOMINAL_BLOCK_SIZE
 
@@ -10,6 +11,7 @@ from howdah.fs.store import NOMINAL_BLOCK_SIZE
 _SLACK = 1.1
 # What opening a file costs, in bytes that could have been processed meanwhile.
 _COST_OF_A_FILE = 8 << 10
+_USUAL_COMPRESSION = 4
 
 
 class Split(NamedTuple):
@@ -26,6 +28,11 @@ class Split(NamedTuple):
     def size(self) -> int:
         """Stored bytes, or 0 for a stream."""
         return ((self.file.size or 0) if self.end is None else self.end) - self.start
+
+    @property
+    def likely_text_size(self) -> int:
+        """A guess at the bytes once decompressed, for planning."""
+        return self.size * (_USUAL_COMPRESSION if codec_for(self.name) else 1)
 
     @property
     def name(self) -> str:

@@ -10,7 +10,6 @@ from howdah.engine.plan import Step
 from howdah.engine.resources import available_cpus, default_memory
 from howdah.engine.scratch import Scratch
 from howdah.engine.task import Counters, Task
-from howdah.formats.codecs import codec_for
 from howdah.formats.splits import Split, deal, join_remote
 from howdah.fs.location import LOCAL, Location
 from howdah.kernels import native
@@ -20,7 +19,6 @@ from howdah.threads import Cancelled, in_threads
 
 # Below this, starting worker processes takes longer than the work, and in this process a debugger works.
 _SMALL_INPUT = 2 << 20
-_USUAL_COMPRESSION = 4
 # Tasks on processes are cut finer than the workers, so that one slow stretch of input does not hold up the rest.
 _TASKS_PER_PROCESS = 4
 _BYTES_PER_EXTRA_TASK = 16 << 20
@@ -71,8 +69,7 @@ class LocalRunner(Runner):
     def _wants_processes(self, splits: list[Split]) -> bool:
         if self.options.workers is not None:
             return self.options.workers > 1
-        size = sum(split.size * (_USUAL_COMPRESSION if codec_for(split.name) else 1) for split in splits)
-        return size > _SMALL_INPUT
+        return sum(split.likely_text_size for split in splits) > _SMALL_INPUT
 
     @staticmethod
     def _map_tasks(step: Step, splits: list[Split], workers: int, on_processes: bool) -> Sequence[Iterable[Split]]:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Sequence
 from howdah.engine.plan import Step
 from howdah.engine.task import Counters
 from howdah.errors import HowdahError, InputError, JobError, OutputError, UsageError
-from howdah.formats.codecs import codec_for
 from howdah.formats.listing import InputFile
 from howdah.formats.splits import Split, deal
 from howdah.fs.location import Location
@@ -26,7 +25,6 @@ QUICK_START = "-XX:TieredStopAtLevel=1"
 _KERNEL_TASK, _PYTHON_TASK = 1 << 30, 128 << 20
 # With cores to spare, tasks shrink to this fraction of that.
 _SMALLEST_FRACTION = 1 / 32
-_USUAL_COMPRESSION = 4
 _COST_OF_A_SPLIT = 256 << 10
 _COMMAND_NOT_RUN = (126, 127)
 
@@ -60,9 +58,7 @@ class ClusterRunner(Runner):
 
     def _assignments(self, step: Step, splits: list[Split], cores: int) -> list[bytes]:
         """The input of each map task. There is always one, since the first tells each reducer to start."""
-        work = sum(
-            max(split.size * (_USUAL_COMPRESSION if codec_for(split.name) else 1), _COST_OF_A_SPLIT) for split in splits
-        )
+        work = sum(max(split.likely_text_size, _COST_OF_A_SPLIT) for split in splits)
         full_tasks = work / (_PYTHON_TASK if step.stage.needs_processes else _KERNEL_TASK)
         wanted = self.options.workers or min(cores, math.ceil(full_tasks / _SMALLEST_FRACTION))
         ranges = deal(splits, max(math.ceil(full_tasks), wanted)) or [[]]
