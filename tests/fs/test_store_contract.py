@@ -2,15 +2,19 @@
 
 import errno
 import gc
+import io
 import pickle
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from howdah.fs.globs import expand
 from howdah.fs.location import locate
+from howdah.fs.remote import ChunkReader
 
 ON_CLUSTER = [pytest.param(kind, marks=pytest.mark.cluster) for kind in ("hdfs", "s3")]
 # No backslash: SeaweedFS, the S3 server of these tests, stores it as a slash.
@@ -250,3 +254,10 @@ def test_an_object_whose_name_would_lead_a_copy_astray_is_refused(name, tmp_path
 
     with pytest.raises(OSError, match="which no path can reach"):
         root.store.list(root.path)
+
+
+@given(chunks=st.lists(st.binary(max_size=9), max_size=9), sizes=st.lists(st.integers(0, 20), max_size=9))
+def test_chunks_of_any_size_read_as_one_file(chunks, sizes):
+    reader, plain = ChunkReader(iter(chunks)), io.BytesIO(b"".join(chunks))
+
+    assert [reader.read(size) for size in [*sizes, -1, 1]] == [plain.read(size) for size in [*sizes, -1, 1]]

@@ -6,7 +6,7 @@ import errno
 import io
 import re
 import threading
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, BinaryIO
@@ -25,8 +25,7 @@ if TYPE_CHECKING:
 
 _NO_QUOTA = 1 << 63  # HDFS sends -1, which arrives unsigned
 _LARGEST_RANGE_SIZE = 1 << 30  # ranges arrive as streams, so their size costs no memory
-_BYTES_PER_CALL = 2 << 20  # a call for each packet would cost as much as the packet
-_PACKETS_IN_FLIGHT_SIZE = 8 << 20  # of one stream: those of a call, and the 100 that hdfs-native reads ahead
+_PACKETS_IN_FLIGHT_SIZE = 8 << 20  # hdfs-native reads 100 ahead, of 64 KiB each
 _UPLOAD_ATTEMPTS = 3
 _SIZE_SUFFIXES = "kmgt"
 
@@ -64,21 +63,19 @@ class HdfsStore(Store):
 
     def open(self, path: str, start: int = 0, likely_end: int | None = None) -> io.RawIOBase:
         reader = self._ask(path, lambda client: client.read(path))
-        return ChunkReader(self._packets(reader, path, start, likely_end))
+        return ChunkReader(self._packets(reader, path, start, likely_end), self._interruptible.call)
 
-    def _packets(
-        self, reader: FileReader, path: str, start: int, likely_end: int | None
-    ) -> Generator[bytes, None, None]:
-        for offset, size in ranges(start, likely_end, _LARGEST_RANGE_SIZE):
-            missing = min(size, len(reader) - offset)
-            if missing <= 0:
-                return
-            take = partial(_next_packets, _stream(reader, offset, missing))
-            while packets := self._ask(path, take):
-                missing -= sum(map(len, packets))
-                yield from packets
-            if missing:
-                raise os_error(errno.EIO, path, f"HDFS sent {missing:,} bytes too few")
+    def _packets(self, reader: FileReader, path: str, start: int, likely_end: int | None) -> Iterator[bytes]:
+        with namenode.translating(self._address, path):
+            for offset, size in ranges(start, likely_end, _LARGEST_RANGE_SIZE):
+                missing = min(size, len(reader) - offset)
+                if missing <= 0:
+                    return
+                for packet in reader.read_range_stream(offset, missing):
+                    missing -= len(packet)
+                    yield packet
+                if missing:
+                    raise os_error(errno.EIO, path, f"HDFS sent {missing:,} bytes too few")
 
     @contextmanager
     def create(
@@ -239,19 +236,6 @@ def _keep_freed_packets() -> None:
     It keeps twice as much as the largest block that it has unmapped (mallopt(3)). This block is never touched.
     """
     bytes(_PACKETS_IN_FLIGHT_SIZE)
-
-
-def _stream(reader: FileReader, offset: int, size: int) -> Iterator[bytes]:
-    """Nothing is asked of a server until the first packet is wanted."""
-    yield from filter(None, reader.read_range_stream(offset, size))
-
-
-def _next_packets(stream: Iterator[bytes], _: Client) -> list[bytes]:
-    packets, size = [], 0
-    while size < _BYTES_PER_CALL and (packet := next(stream, b"")):
-        packets.append(packet)
-        size += len(packet)
-    return packets
 
 
 def _finish(writer: FileWriter, durable: bool) -> None:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import errno
 import io
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any, BinaryIO
@@ -87,7 +87,7 @@ class ObjectStore(Store):
             raise os_error(errno.EISDIR, path)
         return ChunkReader(self._pieces(path, start, likely_end))
 
-    def _pieces(self, path: str, start: int, likely_end: int | None) -> Generator[bytes, None, None]:
+    def _pieces(self, path: str, start: int, likely_end: int | None) -> Iterator[bytes]:
         with self._translating(path), self._fs.open(self._key(path), "rb", cache_type="none") as file:
             if start:
                 file.seek(start)

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable, Generator, Iterator
+import operator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 if TYPE_CHECKING:
@@ -31,10 +34,15 @@ def ranges(start: int, likely_end: int | None, largest: int) -> Iterator[tuple[i
 
 
 class ChunkReader(io.RawIOBase):
-    """A file whose bytes arrive in chunks of any size. Only at its end is a read short."""
+    """A file whose bytes arrive in chunks of any size. Only at its end is a read short.
 
-    def __init__(self, chunks: Generator[bytes | memoryview, None, None]) -> None:
-        self._chunks = chunks
+    A read that may have to wait for a chunk is made through `call`.
+    """
+
+    def __init__(
+        self, chunks: Iterator[bytes | memoryview], call: Callable[[Callable[[], int]], int] = operator.call
+    ) -> None:
+        self._chunks, self._call = chunks, call
         self._failure: OSError | None = None
         self._unread = memoryview(b"")
 
@@ -43,29 +51,30 @@ class ChunkReader(io.RawIOBase):
 
     def readinto(self, buffer: WriteableBuffer) -> int:
         view = memoryview(buffer).cast("B")
-        filled = 0
-        while filled < len(view):
-            if not self._unread:
-                self._unread = memoryview(self._next_chunk())
-                if not self._unread:
-                    break
-            piece = self._unread[: len(view) - filled]
-            view[filled : filled + len(piece)] = piece
-            filled += len(piece)
-            self._unread = self._unread[len(piece) :]
-        return filled
+        return self._fill(view) if len(view) <= len(self._unread) else self._call(partial(self._fill, view))
 
     def close(self) -> None:
         super().close()
-        self._chunks.close()
+        self._chunks = iter(())  # Dropped, not closed: after an interrupt, `call` may still be waiting in it.
 
-    def _next_chunk(self) -> bytes | memoryview:
-        if self._failure is None:
-            try:
-                return next(self._chunks, b"")
-            except OSError as error:
-                self._failure = error  # a generator that has failed would pass for one that has ended
-        raise self._failure
+    def _fill(self, view: memoryview) -> int:
+        if self._failure:
+            raise self._failure
+        filled = 0
+        try:
+            for chunk in chain([self._unread], self._chunks):
+                end = filled + len(chunk)
+                if end >= len(view):
+                    chunk, wanted = memoryview(chunk), len(view) - filled
+                    view[filled:], self._unread = chunk[:wanted], chunk[wanted:]
+                    return len(view)
+                view[filled:end] = chunk
+                filled = end
+        except OSError as error:
+            self._failure = error  # a generator that has failed would pass for one that has ended
+            raise
+        self._unread = memoryview(b"")
+        return filled
 
 
 class _Writer(io.RawIOBase):

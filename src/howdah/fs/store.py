@@ -10,7 +10,7 @@ import errno
 import io
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import BinaryIO, NamedTuple
@@ -21,7 +21,7 @@ NOMINAL_BLOCK_SIZE = 32 << 20
 SUCCESS_MARKER = "_SUCCESS"
 
 # Gives all of a file's bytes anew at each call. A chunk is valid until the next is taken.
-Chunks = Callable[[], Generator[memoryview, None, None]]
+Chunks = Callable[[], Iterator[memoryview]]
 
 
 class Status(NamedTuple):

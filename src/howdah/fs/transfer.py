@@ -9,7 +9,7 @@ from __future__ import annotations
 import errno
 import io
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from howdah.fs.location import Location
@@ -169,7 +169,7 @@ class Transfer:
         mode = status.mode if self._keeps_mode(entry) else None
         reported = 0
 
-        def read() -> Generator[memoryview, None, None]:
+        def read() -> Iterator[memoryview]:
             nonlocal reported
             position = 0
             for chunk in read_chunks(source, size_hint=status.size):
