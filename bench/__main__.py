@@ -25,12 +25,7 @@ from bench.measure import BENCH
 from bench.rows import Group
 from bench.table import DEFAULT_BUDGET_SECONDS, DEFAULT_REPEAT, SLOW_SECONDS, Table
 
-GROUPS = {
-    name: f"bench.groups.{name}"
-    for name in ("headline", "tokenizers", "inputs", "corpus", "scaling", "jobs", "streaming", "shell")
-}
-if (BENCH / "cluster.py").exists():
-    GROUPS["cluster"] = "bench.cluster"
+GROUPS = ("headline", "tokenizers", "inputs", "corpus", "scaling", "jobs", "streaming", "shell", "hdfs", "cluster")
 
 
 def main() -> int:
@@ -72,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _selected(name: str, filters: list[str]) -> Group:
-    group = importlib.import_module(GROUPS[name]).GROUP
+    group = importlib.import_module(f"bench.groups.{name}").GROUP
 
     def is_wanted(line: str) -> bool:
         return not filters or any(all(word in line for word in text.lower().split()) for text in filters)

@@ -3,6 +3,7 @@
 usage: python tools/cluster start [SERVER...]   start the cluster, or those of its servers that were stopped
        python tools/cluster stop [SERVER...]    stop the cluster and delete its data, or kill some of its servers
        python tools/cluster run COMMAND...      run a command as its client; a cluster started for it stops with it
+       python tools/cluster hdfs COMMAND...     the same, but a cluster started for it is HDFS alone
        python tools/cluster local COMMAND...    run a command with Hadoop on PATH in local mode, with no servers
 
 Configuration, data and logs are in $HOWDAH_CLUSTER_DIR, by default howdah-cluster-UID in the temporary directory.
@@ -41,9 +42,9 @@ def main(arguments: list[str]) -> int:
             if not set(names) <= set(cluster.servers()):
                 sys.exit(f"cluster: the servers are {', '.join(sorted(cluster.servers()))}")
             (cluster.start_servers if action == "start" else cluster.kill_servers)(*names)
-        case ["run", *command] if command:
+        case ["run" | "hdfs" as action, *command] if command:
             cluster = _cluster()
-            started = _ensure_running(cluster)
+            started = _ensure_running(cluster, only_hdfs=action == "hdfs")
             try:
                 return _call([*cluster.namespace.as_client(), *command], cluster.environment())
             finally:
@@ -77,13 +78,13 @@ def _exclusive(cluster: Cluster) -> Iterator[None]:
         yield
 
 
-def _ensure_running(cluster: Cluster) -> bool:
+def _ensure_running(cluster: Cluster, only_hdfs: bool = False) -> bool:
     """Say whether the cluster had to be started."""
     with _exclusive(cluster):
         if cluster.namespace.exists():
             return False
         print(f"cluster: starting, with logs in {cluster.directory}/logs", file=sys.stderr)
-        cluster.start()
+        cluster.start(only_hdfs)
         return True
 
 

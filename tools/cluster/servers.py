@@ -46,18 +46,19 @@ class Cluster:
     def environment(self) -> dict[str, str]:
         return json.loads((self.directory / "conf/environment.json").read_text())
 
-    def start(self) -> None:
+    def start(self, only_hdfs: bool = False) -> None:
         self._lay_out()
         self.namespace.create()
         try:
             self._run("hdfs", "namenode", "-format", "-nonInteractive", java_options="-Dnode=namenode1 -Dn=1")
             shutil.copytree(self.directory / "data/namenode1", self.directory / "data/namenode2")
-            self.start_servers("namenode1", "namenode2", "datanode1", "datanode2", "s3")
+            self.start_servers("namenode1", "namenode2", "datanode1", "datanode2")
             self._run("hdfs", "haadmin", "-transitionToActive", "nn1")
             self._run("hdfs", "dfs", "-mkdir", "-p", "/tmp", "/user/root")
             self._run("hdfs", "dfs", "-chmod", "1777", "/tmp")
-            self.start_servers("resourcemanager", "historyserver", "spark-master")
-            self.start_servers("nodemanager1", "nodemanager2", "spark-worker1", "spark-worker2")
+            if not only_hdfs:
+                self.start_servers("resourcemanager", "historyserver", "spark-master", "s3")
+                self.start_servers("nodemanager1", "nodemanager2", "spark-worker1", "spark-worker2")
         except BaseException:
             self.namespace.destroy()
             raise
