@@ -1,9 +1,13 @@
 """Run work on several threads so that the first failure, or Ctrl-C, stops them all."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable
 
 _SECONDS_TO_STOP = 0.6
+# Python would not see a signal that came just before a wait until that wait had ended.
+_SECONDS_PER_WAIT = 0.1
 
 
 class Cancelled(BaseException):
@@ -11,30 +15,39 @@ class Cancelled(BaseException):
 
 
 def in_threads(count: int, work: Callable[[int], None], stop: threading.Event) -> None:
-    """Call `work(0)` on this thread and the rest on others. A failure sets `stop`, which `work` must heed."""
-    failures: list[BaseException] = []
+    """Call `work` with each number below `count`. A failure sets `stop`, which `work` must heed.
 
-    def guarded(number: int) -> None:
+    A single call runs on this thread. Of several none does, since on the main thread each call to HDFS takes a detour.
+    """
+    failures: list[BaseException] = []
+    # Each is held while its thread works. An interrupted `Thread.join` would take a live thread for ended.
+    working: list[threading.Lock] = []
+
+    def guarded(number: int, busy: threading.Lock) -> None:
         try:
             work(number)
         except BaseException as failure:
             failures.append(failure)
             stop.set()
+        finally:
+            busy.release()
 
-    others = [threading.Thread(target=guarded, args=(number,), daemon=True) for number in range(1, count)]
     try:
-        for thread in others:
-            thread.start()
-        guarded(0)
-        if not any(isinstance(failure, KeyboardInterrupt) for failure in failures):
-            for thread in others:
-                thread.join()
+        for number in range(count):
+            (busy := threading.Lock()).acquire()
+            if count == 1:
+                guarded(number, busy)
+            else:
+                working.append(busy)
+                threading.Thread(target=guarded, args=(number, busy), daemon=True).start()
+        while working and not any(isinstance(failure, KeyboardInterrupt) for failure in failures):
+            if working[-1].acquire(timeout=_SECONDS_PER_WAIT):
+                working.pop()
     except BaseException as failure:
         failures.append(failure)
         stop.set()
     if failures:
         # A thread may be stuck reading a pipe, and an interrupt cannot wait for that.
-        for thread in others:
-            if thread.is_alive():
-                thread.join(_SECONDS_TO_STOP / len(others))
+        for busy in working:
+            busy.acquire(timeout=_SECONDS_TO_STOP / len(working))
         raise min(failures, key=lambda failure: (isinstance(failure, Cancelled), isinstance(failure, Exception)))
