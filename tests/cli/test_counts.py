@@ -6,8 +6,10 @@ import json
 import lzma
 import os
 import pty
+import signal
 import subprocess
 import sys
+import time
 import zlib
 
 import pytest
@@ -132,6 +134,29 @@ def test_a_line_far_larger_than_the_memory_stays_within_it(tmp_path):
 
     assert row == "ab\t100000000"
     assert int(peak) * (1 if sys.platform == "darwin" else 1024) < 128 << 20
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "wordcount many.txt --workers 1",
+        "wordcount many.txt --workers 2 --memory 32M",
+        "wordcount many.txt --reducers 3",
+        "fs -cat many.txt",
+    ],
+)
+def test_a_signal_is_answered_while_the_reader_of_the_result_has_stalled(tmp_path, command):
+    (tmp_path / "many.txt").write_text("\n".join(map(str, range(1_000_000))))
+
+    with subprocess.Popen([*HOWDAH, *command.split()], cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.read(1)
+            time.sleep(0.3)  # The pipe is full by now.
+            process.terminate()
+
+            assert process.wait(10) == -signal.SIGTERM
+        finally:
+            process.kill()
 
 
 def test_a_terminal_gets_escapes_and_a_summary(tmp_path):

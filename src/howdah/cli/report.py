@@ -1,5 +1,6 @@
 """Run a job for a command: data to standard output, and on a terminal, progress and a summary to standard error."""
 
+import io
 import os
 import sys
 import threading
@@ -61,10 +62,19 @@ def _reserved_output(prints: Any) -> Iterator[BinaryIO]:
         return
     reserved = os.dup(number)
     os.dup2(errors, number)
+    raw = io.FileIO(reserved, "w", closefd=False)
+    stream = io.BufferedWriter(raw)
     try:
-        with open(reserved, "wb", closefd=False) as stream, redirect_stdout(prints):
-            yield stream
+        try:
+            with redirect_stdout(prints):
+                yield stream
+        except Exception:
+            stream.flush()
+            raise
+        stream.flush()
     finally:
+        # After an interrupt nothing is flushed: the reader may have stalled, with a thread stuck writing to it.
+        raw.close()
         os.dup2(reserved, number)
         os.close(reserved)
 
