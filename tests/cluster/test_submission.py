@@ -126,7 +126,6 @@ def test_ctrl_c_kills_the_application_and_leaves_nothing(runner, text, tmp_path)
         stderr=subprocess.PIPE,
         text=True,
         process_group=0,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A shell's background job ignores it.
     ) as command:
         try:
             wait_until(lambda: lock.read_text() or command.poll() is not None)

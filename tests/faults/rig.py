@@ -129,7 +129,6 @@ class Rig:
                 stderr=file,
                 start_new_session=True,
                 # A test run that was started in the background ignores Ctrl-C, and its children would too.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         process.log = log
         self._started.append(process)
