@@ -190,6 +190,16 @@ def test_an_erasure_coded_file_is_left_to_hdfs_native(fs, hdfs_dir):
 
 
 @cluster
+def test_a_copy_to_a_protected_cluster_goes_straight_to_hdfs_native(fs, hdfs_dir):
+    Path("empty").touch()  # The test cluster's DataNodes offer no protection, so none is asked for a block.
+
+    with counting_calls(uploader.Uploader, "upload") as uploads:
+        assert fs("-D", "dfs.data.transfer.protection=privacy", "-put", "empty", hdfs_dir).status == 0
+
+    assert (uploads.call_count, fs("-ls", "-C", hdfs_dir).out) == (0, f"{hdfs_dir}/empty\n")
+
+
+@cluster
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_upload_leaves_nothing(fs, hdfs_dir, number):
     with open("huge", "wb") as file:

@@ -90,6 +90,11 @@ class HdfsStore(Store):
                 self._ask(path, lambda _: _finish(writer, durable))
 
     def put(self, path: str, read: Chunks, overwrite: bool = False, mode: int | None = None) -> None:
+        if not (self._uploader and self._upload(self._uploader, path, read, overwrite, mode)):
+            super().put(path, read, overwrite, mode)  # hdfs-native either can do it, or words the refusal
+
+    def _upload(self, uploader: Uploader, path: str, read: Chunks, overwrite: bool, mode: int | None) -> bool:
+        """Say whether the file arrived. If not, nothing of it is left."""
         from howdah.fs.upload.uploader import BlockLost
         from howdah.fs.upload.wire import WireError
 
@@ -98,22 +103,22 @@ class HdfsStore(Store):
         for _ in range(_UPLOAD_ATTEMPTS):
             try:
                 with self._renamed_when_whole(path, overwrite) as unfinished, ChunkReader(read()) as source:
-                    self._uploader.upload(
-                        source, unfinished, options.permission, options.replication, options.block_size
-                    )
-                return
+                    uploader.upload(source, unfinished, options.permission, options.replication, options.block_size)
+                return True
             except BlockLost:
                 continue
             except WireError:
                 break
-        super().put(path, read, overwrite, mode)  # hdfs-native either can do it, or words the refusal
+        return False
 
     @cached_property
-    def _uploader(self) -> Uploader:
+    def _uploader(self) -> Uploader | None:
+        if not (namenodes := namenode.unsecured_addresses(self._address, self._settings)):
+            return None
         from howdah.fs.upload.uploader import Uploader
 
         by_host_name = self._settings.get("dfs.client.use.datanode.hostname", "").lower() == "true"
-        return Uploader(namenode.unsecured_addresses(self._address, self._settings), user_name(), by_host_name)
+        return Uploader(namenodes, user_name(), by_host_name)
 
     def _check_target(self, path: str, overwrite: bool) -> None:
         if ":" in path:  # HDFS would refuse it too, but only at the rename, after all the bytes

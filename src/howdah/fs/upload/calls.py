@@ -116,7 +116,7 @@ class Session:
 
 
 def _attempts() -> Iterator[None]:
-    """A DataNode's report is usually a millisecond away, so pauses start short."""
+    """A DataNode reports a block as soon as it has it, so pauses start short."""
     pause = 0.002
     while pause < _SECONDS_FOR_REPORTS:
         yield
